@@ -1,0 +1,126 @@
+//! Times contestants side by side: interleaved, by medians, and with their answers compared.
+
+use std::fmt::Debug;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+const MIN_ROUNDS: usize = 5;
+const MAX_ROUNDS: usize = 201;
+/// Rounds go on until a race has taken this long.
+const BUDGET: Duration = Duration::from_millis(400);
+
+type Entrant<'a, A> = (&'a str, Box<dyn FnMut() -> A + 'a>);
+
+/// One piece of work, done by each contestant in turn. The first to enter is the reference.
+pub struct Race<'a, A> {
+    work: String,
+    operations: usize,
+    entrants: Vec<Entrant<'a, A>>,
+    before_round: Box<dyn FnMut() + 'a>,
+    agree: fn(&A, &A) -> bool,
+}
+
+impl<'a, A: PartialEq + Debug> Race<'a, A> {
+    /// A race whose contestants must all return the same `A`.
+    pub fn new(work: impl Into<String>) -> Self {
+        Self {
+            work: work.into(),
+            operations: 1,
+            entrants: Vec::new(),
+            before_round: Box::new(|| ()),
+            agree: A::eq,
+        }
+    }
+
+    /// Reports the time for one of the `operations` that each run does.
+    pub fn per(mut self, operations: usize) -> Self {
+        self.operations = operations;
+        self
+    }
+
+    /// Untimed work before each round, such as moving every entity.
+    pub fn before_round(mut self, prepare: impl FnMut() + 'a) -> Self {
+        self.before_round = Box::new(prepare);
+        self
+    }
+
+    /// Compares answers with `agree`, for peers that round differently.
+    pub fn agreeing(mut self, agree: fn(&A, &A) -> bool) -> Self {
+        self.agree = agree;
+        self
+    }
+
+    /// Adds a contestant.
+    pub fn enter(mut self, name: &'a str, run: impl FnMut() -> A + 'a) -> Self {
+        self.entrants.push((name, Box::new(run)));
+        self
+    }
+
+    /// Prints one row, and returns each contestant's median in seconds.
+    ///
+    /// # Panics
+    /// If two contestants disagree.
+    pub fn run(mut self) -> Vec<(&'a str, f64)> {
+        // The first round only warms buffers and caches.
+        self.round(0);
+        let start = Instant::now();
+        let mut rounds = Vec::new();
+        while rounds.len() < MIN_ROUNDS || (rounds.len() < MAX_ROUNDS && start.elapsed() < BUDGET) {
+            rounds.push(self.round(rounds.len()));
+        }
+        let medians: Vec<_> = (self.entrants.iter().enumerate())
+            .map(|(entrant, (name, _))| {
+                let mut times: Vec<f64> = rounds.iter().map(|round| round[entrant]).collect();
+                times.sort_by(f64::total_cmp);
+                (*name, times[times.len() / 2] / self.operations as f64)
+            })
+            .collect();
+        print_row(&self.work, &medians);
+        medians
+    }
+
+    /// The starting contestant rotates, so that none always finds the freshest cache.
+    fn round(&mut self, number: usize) -> Vec<f64> {
+        (self.before_round)();
+        let count = self.entrants.len();
+        let mut results: Vec<_> = (0..count)
+            .map(|turn| {
+                let start = Instant::now();
+                let answer = black_box(self.entrants[(turn + number) % count].1());
+                (start.elapsed().as_secs_f64(), answer)
+            })
+            .collect();
+        results.rotate_right(number % count);
+        let (reference, expected) = (self.entrants[0].0, &results[0].1);
+        for ((name, _), (_, answer)) in self.entrants.iter().zip(&results) {
+            assert!(
+                (self.agree)(expected, answer),
+                "{}: {name} answered {answer:?}, but {reference} answered {expected:?}",
+                self.work
+            );
+        }
+        results.into_iter().map(|(time, _)| time).collect()
+    }
+}
+
+/// Each peer's time is followed by how many times as long as the reference it took.
+fn print_row(work: &str, medians: &[(&str, f64)]) {
+    let (name, reference) = medians[0];
+    print!("{work:<22} {name} {:>9}", duration(reference));
+    for (name, time) in &medians[1..] {
+        print!(
+            " | {name} {:>9} {:>6.2}x",
+            duration(*time),
+            time / reference
+        );
+    }
+    println!();
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1e-6 => format!("{:.1} ns", seconds * 1e9),
+        ..1e-3 => format!("{:.2} µs", seconds * 1e6),
+        _ => format!("{:.2} ms", seconds * 1e3),
+    }
+}

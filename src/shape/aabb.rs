@@ -1,0 +1,183 @@
+//! Axis-aligned boxes.
+
+use glam::Vec3;
+
+use super::{Region, Shape, vec3};
+use crate::simd::Real;
+
+/// A closed, axis-aligned box. It may be flat, a line or a point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Aabb {
+    /// The lowest corner.
+    pub min: Vec3,
+    /// The highest corner.
+    pub max: Vec3,
+}
+
+impl Aabb {
+    /// Holds nothing, and leaves any box unchanged in a [`union`](Self::union).
+    pub(crate) const EMPTY: Self = Self {
+        min: Vec3::INFINITY,
+        max: Vec3::NEG_INFINITY,
+    };
+
+    /// The box between any two opposite corners. With a NaN in either, it matches nothing.
+    #[inline]
+    pub fn new<const N: usize>(a: impl Into<[f32; N]>, b: impl Into<[f32; N]>) -> Self {
+        let (a, b) = (vec3(a), vec3(b));
+        // A swap keeps a NaN, which `min` and `max` could drop.
+        let swap = a.cmpgt(b);
+        Self {
+            min: Vec3::select(swap, b, a),
+            max: Vec3::select(swap, a, b),
+        }
+    }
+
+    /// The length of the gap between two boxes: 0 where they touch or overlap.
+    #[inline]
+    pub fn distance(&self, other: Aabb) -> f32 {
+        if self.is_valid() && other.is_valid() {
+            self.corners().gap_squared(&other.corners()).sqrt()
+        } else {
+            f32::NAN
+        }
+    }
+
+    /// The middle of the box.
+    #[inline]
+    pub fn center(&self) -> Vec3 {
+        (self.min + self.max) * 0.5
+    }
+
+    #[inline]
+    pub(crate) fn point(at: Vec3) -> Self {
+        Self { min: at, max: at }
+    }
+
+    /// False for a NaN or for corners in the wrong order.
+    #[inline]
+    pub(crate) fn is_valid(&self) -> bool {
+        self.min.cmple(self.max).all()
+    }
+
+    #[inline]
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self {
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn grown(self, by: Vec3) -> Self {
+        Self {
+            min: self.min - by,
+            max: self.max + by,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn corners(&self) -> Boxes<f32> {
+        Boxes {
+            min: self.min.to_array(),
+            max: self.max.to_array(),
+        }
+    }
+}
+
+impl Region for Aabb {
+    #[inline]
+    fn intersects(&self, bounds: &Aabb) -> bool {
+        self.is_valid() && self.corners().overlaps(&bounds.corners())
+    }
+
+    #[inline]
+    fn contains(&self, bounds: &Aabb) -> bool {
+        self.corners().encloses(&bounds.corners())
+    }
+
+    #[inline]
+    fn bounds(&self) -> Option<Aabb> {
+        Some(*self)
+    }
+
+    #[inline]
+    fn shape(&self) -> Option<Shape<'_>> {
+        Some(Shape::Aabb(self))
+    }
+}
+
+/// One box, or one in each lane of a vector.
+///
+/// Rounding is monotone, so whatever a test finds for a box it also finds for any box around it.
+/// That is why pruning by true bounds is exact.
+#[derive(Clone, Copy)]
+pub(crate) struct Boxes<F> {
+    pub min: [F; 3],
+    pub max: [F; 3],
+}
+
+impl Boxes<f32> {
+    /// This box in every lane.
+    #[inline(always)]
+    pub fn splat<F: Real>(&self, like: F) -> Boxes<F> {
+        let ([x0, y0, z0], [x1, y1, z1]) = (self.min, self.max);
+        Boxes {
+            min: [like.like(x0), like.like(y0), like.like(z0)],
+            max: [like.like(x1), like.like(y1), like.like(z1)],
+        }
+    }
+}
+
+impl<F: Real> Boxes<F> {
+    #[inline(always)]
+    pub fn overlaps(&self, other: &Self) -> F::Mask {
+        all_le(self.min, other.max) & all_le(other.min, self.max)
+    }
+
+    #[inline(always)]
+    pub fn encloses(&self, other: &Self) -> F::Mask {
+        all_le(self.min, other.min) & all_le(other.max, self.max)
+    }
+
+    /// Between two points, the same bits as [`distance_squared`].
+    #[inline(always)]
+    pub fn gap_squared(&self, other: &Self) -> F {
+        length_squared([self.gap(other, 0), self.gap(other, 1), self.gap(other, 2)])
+    }
+
+    /// The squared distance from `point` to the farthest corner.
+    #[inline(always)]
+    pub fn reach_squared(&self, point: [F; 3]) -> F {
+        length_squared([
+            (point[0] - self.min[0]).greater(self.max[0] - point[0]),
+            (point[1] - self.min[1]).greater(self.max[1] - point[1]),
+            (point[2] - self.min[2]).greater(self.max[2] - point[2]),
+        ])
+    }
+
+    #[inline(always)]
+    fn gap(&self, other: &Self, axis: usize) -> F {
+        let (below, above) = (
+            self.min[axis] - other.max[axis],
+            other.min[axis] - self.max[axis],
+        );
+        below.greater(above).greater(below.like(0.0))
+    }
+}
+
+/// The same bits as glam's `distance_squared`.
+#[inline(always)]
+pub(crate) fn distance_squared<F: Real>(a: [F; 3], b: [F; 3]) -> F {
+    length_squared([a[0] - b[0], a[1] - b[1], a[2] - b[2]])
+}
+
+#[inline(always)]
+fn length_squared<F: Real>([x, y, z]: [F; 3]) -> F {
+    x * x + y * y + z * z
+}
+
+#[inline(always)]
+fn all_le<F: Real>(a: [F; 3], b: [F; 3]) -> F::Mask {
+    a[0].le(b[0]) & a[1].le(b[1]) & a[2].le(b[2])
+}

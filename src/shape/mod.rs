@@ -1,0 +1,28 @@
+//! Geometry. Each test is written once, for one box or for a vector of boxes.
+
+mod aabb;
+mod frustum;
+mod plane;
+mod ray;
+mod region;
+mod sphere;
+
+use glam::Vec3;
+
+pub use aabb::Aabb;
+pub(crate) use aabb::Boxes;
+pub use frustum::Frustum;
+pub(crate) use plane::Plane;
+pub use ray::Ray;
+pub use region::Region;
+pub(crate) use region::Shape;
+pub use sphere::Sphere;
+pub(crate) use sphere::squared_limit;
+
+/// Widens any 2D or 3D input to a `Vec3`, with z = 0 for 2D.
+#[inline(always)]
+pub(crate) fn vec3<const N: usize>(point: impl Into<[f32; N]>) -> Vec3 {
+    const { assert!(N == 2 || N == 3, "a point has 2 or 3 coordinates") };
+    let point = point.into();
+    Vec3::new(point[0], point[1], point.get(2).copied().unwrap_or(0.0))
+}

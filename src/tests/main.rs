@@ -1,0 +1,1 @@
+//! Tests through the public API, against brute-force oracles.
