@@ -1,9 +1,17 @@
 //! A spatial index for the hecs ECS.
 
+mod ecs;
 mod morton;
+mod octree;
 mod shape;
 mod simd;
 
 pub use {glam, hecs};
 
+pub use ecs::{Interest, WorldIndex};
+pub use octree::{
+    Cell, Filter, Hit, Item, KNearest, Neighborhoods, Neighbors, Octree, Pairs, ParPairs, PerItem,
+    Select, Selection, Unfiltered, Within,
+};
 pub use shape::{Aabb, Frustum, Ray, Region, Sphere};
+pub use simd::SimdLevel;

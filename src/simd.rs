@@ -1,10 +1,15 @@
 //! One float or a vector of floats behind one trait, so that each test is written once.
 
+use std::fmt;
 use std::ops::{Add, BitAnd, BitOr, Mul, Sub};
 
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x16, mask32x16, u32x16};
 
-/// `f32`, or [`Lanes`] of them. Both give the same bits: nothing here fuses or approximates.
+/// Lanes in a vector at every level, so that no order can depend on the register width.
+pub(crate) const LANES: usize = 16;
+
+/// `f32`, or a vector of them. Both give the same bits: nothing here fuses or approximates.
 pub(crate) trait Real:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
 {
@@ -54,48 +59,153 @@ impl Real for f32 {
     }
 }
 
-/// As many floats as one register of level `S` holds.
-#[derive(Clone, Copy)]
-pub(crate) struct Lanes<S: Simd>(pub S::f32s);
-
-macro_rules! lanewise {
-    ($($op:ident $method:ident),*) => {$(
-        impl<S: Simd> $op for Lanes<S> {
-            type Output = Self;
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(self.0.$method(other.0))
-            }
-        }
-    )*};
-}
-lanewise!(Add add, Sub sub, Mul mul);
-
-impl<S: Simd> Real for Lanes<S> {
-    type Mask = S::mask32s;
+impl<S: Simd> Real for f32x16<S> {
+    type Mask = mask32x16<S>;
 
     #[inline(always)]
     fn like(self, value: f32) -> Self {
-        Self(S::f32s::splat(self.0.token(), value))
+        Self::splat(self.simd, value)
     }
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
-        Self(self.0.min(other.0))
+        self.min(other)
     }
     #[inline(always)]
     fn greater(self, other: Self) -> Self {
-        Self(self.0.max(other.0))
+        self.max(other)
     }
     #[inline(always)]
-    fn le(self, other: Self) -> Self::Mask {
-        self.0.simd_le(other.0)
+    fn le(self, other: Self) -> mask32x16<S> {
+        self.simd_le(other)
     }
     #[inline(always)]
-    fn lt(self, other: Self) -> Self::Mask {
-        self.0.simd_lt(other.0)
+    fn lt(self, other: Self) -> mask32x16<S> {
+        self.simd_lt(other)
     }
     #[inline(always)]
-    fn pick(mask: Self::Mask, yes: Self, no: Self) -> Self {
-        Self(mask.select(yes.0, no.0))
+    fn pick(mask: mask32x16<S>, yes: Self, no: Self) -> Self {
+        mask.select(yes, no)
+    }
+}
+
+/// The vector that starts at `column[at]`.
+#[inline(always)]
+pub(crate) fn load<S: Simd, V: SimdBase<S>>(simd: S, column: &[V::Element], at: usize) -> V {
+    V::from_slice(simd, &column[at..at + V::LEN])
+}
+
+/// `first`, `first + 1`, and so on.
+#[inline(always)]
+pub(crate) fn counting_from<S: Simd>(simd: S, first: u32) -> u32x16<S> {
+    u32x16::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]) + first
+}
+
+/// One bit for each lane.
+#[inline(always)]
+pub(crate) fn bits<S: Simd>(mask: mask32x16<S>) -> u32 {
+    mask.to_bitmask() as u32
+}
+
+/// The positions of the set bits, lowest first.
+#[inline(always)]
+pub(crate) fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// Writes the lanes that `keep` marks to `out[at..]`, without a branch, and returns where they
+/// end. It may overwrite a whole vector's worth.
+#[inline(always)]
+pub(crate) fn append<S: Simd>(
+    out: &mut [u32],
+    at: usize,
+    values: u32x16<S>,
+    keep: mask32x16<S>,
+) -> usize {
+    let simd = values.simd;
+    let out = &mut out[at..at + LANES];
+    // One store for each register is faster than joining the registers first.
+    match S::u32s::LEN {
+        16 => append_register(out, 0, values, keep) + at,
+        8 => {
+            let ((a, b), (keep_a, keep_b)) = (values.split(), simd.split_mask32x16(keep));
+            let len = append_register(out, 0, a, keep_a);
+            append_register(out, len, b, keep_b) + at
+        }
+        _ => {
+            let ((a, b), (keep_a, keep_b)) = (values.split(), simd.split_mask32x16(keep));
+            let mut len = 0;
+            for (half, keep) in [(a, keep_a), (b, keep_b)] {
+                let ((a, b), (keep_a, keep_b)) = (half.split(), simd.split_mask32x8(keep));
+                len = append_register(out, len, a, keep_a);
+                len = append_register(out, len, b, keep_b);
+            }
+            len + at
+        }
+    }
+}
+
+#[inline(always)]
+fn append_register<S: Simd, V: SimdBase<S, Element = u32>>(
+    out: &mut [u32],
+    at: usize,
+    values: V,
+    keep: V::Mask,
+) -> usize {
+    values.compress(keep).store_slice(&mut out[at..at + V::LEN]);
+    at + keep.to_bitmask().count_ones() as usize
+}
+
+/// A vector instruction set that this CPU has. Every level gives the same results.
+#[derive(Clone, Copy, Debug)]
+pub struct SimdLevel(pub(crate) Level);
+
+impl SimdLevel {
+    /// The best level, which every new index uses.
+    pub fn detect() -> Self {
+        Self(Level::new())
+    }
+
+    /// Every level that this CPU has, best first.
+    pub fn available() -> Vec<Self> {
+        let best = Level::new();
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let lower = [
+            best.as_avx2().map(Level::Avx2),
+            best.as_sse4_2().map(Level::Sse4_2),
+            best.as_sse2().map(Level::Sse2),
+        ];
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        let lower: [Option<Level>; 0] = [];
+        let levels = std::iter::once(best).chain(lower.into_iter().flatten());
+        let mut levels: Vec<_> = levels.map(Self).collect();
+        levels.dedup_by_key(|level| level.name());
+        levels
+    }
+
+    /// Compiler flags can raise the level that really runs, so this asks the dispatcher.
+    fn name(self) -> &'static str {
+        match fearless_simd::dispatch!(self.0, simd => simd.level()) {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Avx512(_) => "AVX-512",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Avx2(_) => "AVX2",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Sse4_2(_) => "SSE4.2",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Sse2(_) => "SSE2",
+            level if level.is_fallback() => "scalar",
+            _ if cfg!(target_arch = "aarch64") => "NEON",
+            _ => "SIMD128",
+        }
+    }
+}
+
+impl fmt::Display for SimdLevel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }

@@ -10,14 +10,14 @@ mod sphere;
 use glam::Vec3;
 
 pub use aabb::Aabb;
-pub(crate) use aabb::Boxes;
+pub(crate) use aabb::{Boxes, distance_squared};
 pub use frustum::Frustum;
 pub(crate) use plane::Plane;
 pub use ray::Ray;
 pub use region::Region;
 pub(crate) use region::Shape;
 pub use sphere::Sphere;
-pub(crate) use sphere::squared_limit;
+pub(crate) use sphere::{padded_radius, squared_limit};
 
 /// Widens any 2D or 3D input to a `Vec3`, with z = 0 for 2D.
 #[inline(always)]

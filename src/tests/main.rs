@@ -1,1 +1,2 @@
 //! Tests through the public API, against brute-force oracles.
+mod octree;

@@ -1,0 +1,53 @@
+//! Writes the results of a pass back into a world.
+
+use hecs::{Entity, Query, World};
+use rayon::prelude::*;
+
+use crate::octree::{PerItem, in_pool_if};
+
+/// Up to this many values are written on the calling thread.
+const SERIAL: usize = 16_384;
+/// With fewer values than one in this many entities, looking each up beats visiting them all.
+const SPARSE: usize = 8;
+const BATCH: u32 = 2048;
+
+impl<R: Sync> PerItem<Entity, R> {
+    /// Calls `write(components, value)` for each value whose entity is alive and matches the hecs
+    /// query `Q`. An entity with several items gets a call for each, in Z order.
+    ///
+    /// Many values are written in parallel, in hecs's own order, which is kind to the cache. A few
+    /// cost only their own lookups.
+    ///
+    /// # Panics
+    /// If `Q` conflicts with a borrow of the world that is in force, as any hecs query does.
+    pub fn apply<Q: Query>(&self, world: &World, write: impl Fn(Q::Item<'_>, &R) + Sync)
+    where
+        for<'q> Q::Item<'q>: Send,
+    {
+        let mut query = world.query::<(Entity, Q)>();
+        let len = self.len();
+        // A visit yields the components once, which cannot serve several items.
+        if len <= SERIAL || !self.has_distinct_ids() || len * SPARSE < query.iter().len() {
+            let mut view = query.view();
+            for (entity, value) in self.iter() {
+                if let Some((_, components)) = view.get_mut(entity) {
+                    write(components, value);
+                }
+            }
+            return;
+        }
+
+        let batches: Vec<_> = query.iter_batched(BATCH).collect();
+        in_pool_if(true, || {
+            let table = self.id_table(Entity::id);
+            batches.into_par_iter().for_each(|batch| {
+                batch.for_each(|(entity, components)| {
+                    let mut values = table.candidates(entity.id()).map(|at| self.at(at));
+                    if let Some((_, value)) = values.find(|value| value.0 == entity) {
+                        write(components, value);
+                    }
+                });
+            });
+        });
+    }
+}

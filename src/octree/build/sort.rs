@@ -1,0 +1,206 @@
+//! The serial bottom of the radix sort. It goes only as deep as leaves need, and writes each leaf
+//! as soon as it is known.
+//!
+//! Every function here leaves its range's open children on top of `worker.open`.
+
+use std::ops::Range;
+
+use super::nodes::Prefix;
+use super::rank::{break_ties, rank};
+use super::run::{Build, Run, Worker, pack, unpack};
+use crate::octree::frame::Frame;
+use crate::octree::layout::{LEAF, NONE};
+
+/// A pass aims for this many items in a bin, within these numbers of bits.
+const BIN: usize = 4;
+const DIGIT_BITS: (u32, u32) = (6, 10);
+const BINS: usize = 1 << DIGIT_BITS.1;
+/// A run that is keyed again keeps its frame for searches when it has this many items.
+const WORTH_A_FRAME: usize = 1024;
+
+pub(super) struct Sorter<'a, 'b, 'r, K, T> {
+    pub build: &'a Build<'b, K, T>,
+    pub run: Run<'r, K, T>,
+    pub worker: &'a mut Worker<K>,
+}
+
+impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
+    /// Sorts the items in `run.rows` by their keys in `frame`, whose index is `frame_index`.
+    /// With no frame they are a pile.
+    pub fn key_and_sort(&mut self, range: Range<usize>, frame: Option<Frame>, frame_index: u32) {
+        let rows = &mut self.run.rows[range.clone()];
+        if let Some(frame) = frame {
+            self.build
+                .key(&frame, rows, &mut self.run.keys[range.clone()]);
+            return self.sort_keys(range, Prefix::whole(frame_index));
+        }
+        if !rows.is_sorted_by_key(|&row| self.build.id(row)) {
+            let pile = &mut self.worker.pile;
+            pile.clear();
+            pile.extend(rows.iter().map(|&row| (self.build.id(row), row)));
+            pile.sort_unstable_by_key(|item| item.0);
+            rows.iter_mut()
+                .zip(pile)
+                .for_each(|(row, item)| *row = item.1);
+        }
+        self.cut_pile(range);
+    }
+
+    /// Sorts the items in `run.keys` and `run.rows`.
+    fn sort_keys(&mut self, range: Range<usize>, prefix: Prefix) {
+        if range.len() <= LEAF {
+            return self.leaf(range);
+        }
+        let Run {
+            entries,
+            keys,
+            rows,
+            ..
+        } = &mut self.run;
+        let items = keys[range.clone()].iter().zip(&rows[range.clone()]);
+        for (entry, (&key, &row)) in entries[range.clone()].iter_mut().zip(items) {
+            *entry.get_mut() = pack(key, row);
+        }
+        self.sort(range, prefix);
+    }
+
+    /// Sorts the items in `run.entries`: at most `u16::MAX`, with keys that start with `prefix`.
+    #[inline(never)]
+    pub fn sort(&mut self, range: Range<usize>, prefix: Prefix) {
+        let entries = &mut self.run.entries[range.clone()];
+        let (keys, rows) = (
+            &mut self.run.keys[range.clone()],
+            &mut self.run.rows[range.clone()],
+        );
+        if range.len() <= LEAF {
+            for (entry, (key, row)) in entries.iter_mut().zip(keys.iter_mut().zip(rows)) {
+                (*key, *row) = unpack(entry);
+            }
+            return self.leaf(range);
+        }
+
+        let first = *entries[0].get_mut();
+        let differing = entries
+            .iter_mut()
+            .fold(0, |bits, entry| bits | (*entry.get_mut() ^ first));
+        let Some(top_bit) = (differing >> 32).checked_ilog2() else {
+            return self.key_again(range, prefix);
+        };
+        let free_bits = top_bit + 1;
+        let digit_bits = (range.len() / BIN)
+            .ilog2()
+            .clamp(DIGIT_BITS.0, DIGIT_BITS.1)
+            .min(free_bits);
+        let (shift, bins) = (free_bits - digit_bits, 1 << digit_bits);
+        let bin = |key: u32| (key >> shift) as usize & (bins - 1) & (BINS - 1);
+
+        // Counts, then starts, and after the scatter each bin's end.
+        let mut ends = [0u16; BINS];
+        entries
+            .iter_mut()
+            .for_each(|entry| ends[bin(unpack(entry).0)] += 1);
+        let mut total = 0;
+        ends[..bins]
+            .iter_mut()
+            .for_each(|count| total += std::mem::replace(count, total));
+        for entry in entries {
+            let (key, row) = unpack(entry);
+            let cursor = &mut ends[bin(key)];
+            (keys[usize::from(*cursor)], rows[usize::from(*cursor)]) = (key, row);
+            *cursor += 1;
+        }
+
+        let prefix = Prefix {
+            first_key: (first >> 32) as u32 >> free_bits << free_bits,
+            free_bits,
+            ..prefix
+        };
+        self.cut(range.start, range, &ends[..bins], prefix);
+    }
+
+    /// Halves a range of bins until each part fits a leaf. `ends` count from `base`.
+    fn cut(&mut self, base: usize, range: Range<usize>, ends: &[u16], prefix: Prefix) {
+        let (low, high) = ends.split_at(ends.len() / 2);
+        let Some(&middle) = low.last() else {
+            return self.sort_keys(range, prefix);
+        };
+        let middle = base + usize::from(middle);
+        let halves = prefix.halves();
+        let start = self.worker.open.len();
+        self.cut_half(base, range.start..middle, low, halves[0]);
+        let left = self.worker.open.len() - start;
+        self.cut_half(base, middle..range.end, high, halves[1]);
+        self.join(start, left, halves);
+    }
+
+    #[inline(always)]
+    fn cut_half(&mut self, base: usize, range: Range<usize>, ends: &[u16], prefix: Prefix) {
+        match range.len() {
+            0 => (),
+            1..=LEAF => self.leaf(range),
+            _ => self.cut(base, range, ends, prefix),
+        }
+    }
+
+    /// More than a leaf's worth share a key, so they get a frame of their own.
+    #[inline(never)]
+    fn key_again(&mut self, range: Range<usize>, prefix: Prefix) {
+        let Run { entries, rows, .. } = &mut self.run;
+        let frame = Frame::fit(
+            self.build
+                .measure(&mut entries[range.clone()], &mut rows[range.clone()]),
+        );
+        let nodes = &self.build.nodes;
+        let kept = frame.filter(|_| range.len() >= WORTH_A_FRAME);
+        let inner = kept.map_or(NONE, |frame| nodes.add_frame(frame));
+        let start = self.worker.open.len();
+        self.key_and_sort(range, frame, inner);
+        if inner != NONE {
+            let node = nodes.close(&self.worker.open[start..], prefix, inner);
+            self.worker.open.truncate(start);
+            self.worker.open.push(node);
+        }
+    }
+
+    /// Cuts coincident items, already in order, by count.
+    fn cut_pile(&mut self, range: Range<usize>) {
+        if range.len() <= LEAF {
+            return self.write(range, &std::array::from_fn(|rank| rank as u32));
+        }
+        let middle = range.start + range.len().next_power_of_two() / 2;
+        let start = self.worker.open.len();
+        self.cut_pile(range.start..middle);
+        let left = self.worker.open.len() - start;
+        self.cut_pile(middle..range.end);
+        self.join(start, left, [Prefix::UNSEARCHED; 2]);
+    }
+
+    #[inline]
+    fn join(&mut self, start: usize, left: usize, halves: [Prefix; 2]) {
+        let open = &mut self.worker.open;
+        let len = self.build.nodes.join(&mut open[start..], left, halves);
+        open.truncate(start + len);
+    }
+
+    #[inline(never)]
+    fn leaf(&mut self, range: Range<usize>) {
+        let mut ranks = [0; LEAF];
+        if rank(
+            self.build.level,
+            &self.run.keys[range.start..],
+            range.len(),
+            &mut ranks,
+        ) {
+            let rows = &self.run.rows[range.clone()];
+            break_ties(&mut ranks[..rows.len()], |item| self.build.id(rows[item]));
+        }
+        self.write(range, &ranks);
+    }
+
+    #[inline]
+    fn write(&mut self, range: Range<usize>, ranks: &[u32; LEAF]) {
+        let Run { rows, columns, .. } = &mut self.run;
+        let leaf = columns.write_leaf(self.build.chunks, range.start, &rows[range], ranks);
+        self.worker.open.push(leaf);
+    }
+}

@@ -1,0 +1,143 @@
+//! Entry by key: a binary search on the nodes' Z-order keys finds where a query starts.
+//!
+//! Keys are monotone on each axis, so everything in a box lies between its two corners' keys, and
+//! the deepest node that covers both keys holds it all.
+
+use fearless_simd::Simd;
+use glam::Vec3;
+
+use super::frame::Frame;
+use super::layout::{NONE, bytes};
+use crate::shape::Aabb;
+
+/// The most size classes in a tree.
+pub(super) const CLASSES: usize = 4;
+
+/// The sorted keys of the nodes, and what is needed to search them.
+#[derive(Clone, Default)]
+pub(super) struct Entrances {
+    pub classes: Vec<Class>,
+    pub frames: Vec<KeyedRun>,
+    /// One for each node.
+    pub covers: Vec<Cover>,
+    /// `last key << 32 | node`, sorted within each frame. A child comes before its parent.
+    sorted: Vec<u64>,
+}
+
+/// Items of similar size, in a subtree of their own.
+#[derive(Clone, Copy)]
+pub(super) struct Class {
+    pub root: u32,
+    /// No item reaches farther than this from its centre.
+    pub padding: f32,
+}
+
+/// A subtree whose keys come from one frame: a size class, or a crowded run keyed again.
+#[derive(Clone, Copy)]
+pub(super) struct KeyedRun {
+    frame: Frame,
+    /// Its part of `Entrances::sorted`.
+    first: u32,
+    len: u32,
+}
+
+impl KeyedRun {
+    pub fn new(frame: Frame) -> Self {
+        Self {
+            frame,
+            first: 0,
+            len: 0,
+        }
+    }
+}
+
+/// The keys that a node covers: every item of its frame with such a key is below it.
+#[derive(Clone, Copy)]
+pub(super) struct Cover {
+    /// `NONE` if no search leads here.
+    pub frame: u32,
+    pub first_key: u32,
+    pub last_key: u32,
+    pub parent: u32,
+    /// The frame in which its items were keyed again, or `NONE`.
+    pub inner: u32,
+}
+
+impl Entrances {
+    pub fn clear(&mut self) {
+        self.classes.clear();
+        self.frames.clear();
+        self.covers.clear();
+    }
+
+    /// Sorts the keys, once every node is built.
+    pub fn finish(&mut self) {
+        let searchable = || {
+            (0u32..)
+                .zip(&self.covers)
+                .filter(|node| node.1.frame != NONE)
+        };
+        for (_, cover) in searchable() {
+            self.frames[cover.frame as usize].len += 1;
+        }
+        let mut total = 0;
+        for run in &mut self.frames {
+            run.first = total;
+            total += std::mem::take(&mut run.len);
+        }
+        self.sorted
+            .reserve(self.covers.capacity().saturating_sub(self.sorted.len()));
+        self.sorted.resize(total as usize, 0);
+        for (node, cover) in searchable() {
+            let run = &mut self.frames[cover.frame as usize];
+            self.sorted[(run.first + run.len) as usize] =
+                u64::from(cover.last_key) << 32 | u64::from(node);
+            run.len += 1;
+        }
+        for run in &self.frames {
+            self.sorted[run.first as usize..][..run.len as usize].sort_unstable();
+        }
+    }
+
+    /// The deepest node that holds every item of `class` touching `bounds`.
+    #[inline(always)]
+    pub fn around<S: Simd>(&self, simd: S, class: &Class, bounds: Aabb) -> u32 {
+        let centers = bounds.grown(Vec3::splat(class.padding));
+        self.covering(simd, class.root, centers.min, centers.max)
+    }
+
+    /// The deepest node of the most numerous class that covers the key of `point`.
+    #[inline(always)]
+    pub fn at<S: Simd>(&self, simd: S, point: Vec3) -> u32 {
+        self.covering(simd, self.classes[0].root, point, point)
+    }
+
+    #[inline(always)]
+    fn covering<S: Simd>(&self, simd: S, mut top: u32, low: Vec3, high: Vec3) -> u32 {
+        while let Some(run) = self.frames.get(self.covers[top as usize].inner as usize) {
+            let (low, high) = (run.frame.key(simd, low), run.frame.key(simd, high));
+            let sorted = &self.sorted[run.first as usize..][..run.len as usize];
+            // The first node to end at or after `high` lies in the subtree that we want.
+            let first = sorted.partition_point(|&entry| entry < u64::from(high) << 32);
+            let mut node = sorted.get(first).map_or(top, |&entry| entry as u32);
+            while node != top && self.covers[node as usize].first_key > low {
+                node = self.covers[node as usize].parent;
+            }
+            if node == top {
+                break;
+            }
+            top = node;
+        }
+        top
+    }
+
+    pub fn heap_size(&self) -> usize {
+        bytes(&self.classes) + bytes(&self.frames) + bytes(&self.covers) + bytes(&self.sorted)
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.frames.shrink_to_fit();
+        self.covers.shrink_to_fit();
+        self.sorted.shrink_to_fit();
+    }
+}

@@ -1,0 +1,111 @@
+//! A frame turns positions into Morton keys.
+//!
+//! Each key bit halves whichever side of the cell is then longest. In a cube that is the usual
+//! x, y, z interleaving; a flat or thin axis gets no bits, or only the last few.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x4, f32x16, i32x4, i32x16, u32x4, u32x16};
+
+use crate::shape::Aabb;
+use crate::simd::{LANES, load};
+
+/// The length of a key.
+pub(super) const KEY_BITS: u32 = 30;
+/// More bits on one axis would go past the precision of an `f32`.
+const AXIS_BITS: u32 = 22;
+/// Below this size the scale would overflow. Distances there have long since rounded to zero.
+const SMALLEST: f32 = 1e-30;
+/// A coordinate's bits reach their places in the key by these shifts, in this order.
+const SHIFTS: [u32; 5] = [16, 8, 4, 2, 1];
+
+/// Each array holds x, y and z, and a fourth lane that adds nothing to the key.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Frame {
+    min: [f32; 4],
+    max: [f32; 4],
+    scale: [f32; 4],
+    /// For each shift, the bits that it moves.
+    moves: [[u32; 4]; SHIFTS.len()],
+}
+
+impl Frame {
+    /// The frame for these bounds, unless they are too small for keys to tell anything apart.
+    pub fn fit(bounds: Aabb) -> Option<Self> {
+        let extent = bounds.max - bounds.min;
+        if extent.max_element() < SMALLEST {
+            return None;
+        }
+        let mut cell = extent
+            .to_array()
+            .map(|side| if side < SMALLEST { 0.0 } else { side });
+        let mut places = [0u32; 3];
+        for place in (0..KEY_BITS).rev() {
+            let axis = (0..3).fold(0, |a, b| if cell[b] >= cell[a] { b } else { a });
+            if places[axis].count_ones() == AXIS_BITS {
+                break;
+            }
+            places[axis] |= 1 << place;
+            cell[axis] *= 0.5;
+        }
+
+        let mut frame = Self {
+            min: bounds.min.extend(0.0).to_array(),
+            max: bounds.max.extend(0.0).to_array(),
+            ..Self::default()
+        };
+        for (axis, places) in places.into_iter().enumerate().filter(|axis| axis.1 != 0) {
+            // Just short of the cell count, so that the far face falls in the last cell.
+            let cells = (1 << places.count_ones()) as f32 * (1.0 - 2.0 * f32::EPSILON);
+            frame.scale[axis] = cells / extent[axis];
+            for (bit, place) in crate::simd::ones(places).enumerate() {
+                let (mut at, way) = (bit as u32, (place - bit) as u32);
+                for (moves, shift) in frame.moves.iter_mut().zip(SHIFTS) {
+                    moves[axis] |= u32::from(way & shift != 0) << at;
+                    at += way & shift;
+                }
+            }
+        }
+        Some(frame)
+    }
+
+    /// The key of any point but a NaN. Keys are monotone on each axis, outside the frame too.
+    #[inline(always)]
+    pub fn key<S: Simd>(&self, simd: S, point: glam::Vec3) -> u32 {
+        let min: f32x4<S> = load(simd, &self.min, 0);
+        let point = f32x4::simd_from(simd, point.extend(0.0).to_array());
+        let inside = point.max(min).min(f32x4::simd_from(simd, self.max));
+        let cell: i32x4<S> = ((inside - min) * f32x4::simd_from(simd, self.scale)).to_int();
+        let mut key: u32x4<S> = cell.bitcast();
+        for (moves, shift) in self.moves.iter().zip(SHIFTS) {
+            key = deposit(key, load(simd, moves, 0), shift);
+        }
+        key[0] | key[1] | key[2]
+    }
+
+    /// The keys of points inside the frame. Each slice holds a whole number of vectors.
+    pub fn keys(&self, level: Level, points: [&[f32]; 3], keys: &mut [u32]) {
+        dispatch!(level, simd => self.keys_at(simd, points, keys));
+    }
+
+    #[inline(always)]
+    fn keys_at<S: Simd>(&self, simd: S, points: [&[f32]; 3], keys: &mut [u32]) {
+        for (block, keys) in keys.chunks_exact_mut(LANES).enumerate() {
+            let mut key = u32x16::splat(simd, 0);
+            for (axis, column) in points.into_iter().enumerate() {
+                let position: f32x16<S> = load(simd, column, block * LANES);
+                let cell: i32x16<S> = ((position - self.min[axis]) * self.scale[axis]).to_int();
+                let mut spread: u32x16<S> = cell.bitcast();
+                for (moves, shift) in self.moves.iter().zip(SHIFTS) {
+                    spread = deposit(spread, u32x16::splat(simd, moves[axis]), shift);
+                }
+                key |= spread;
+            }
+            key.store_slice(keys);
+        }
+    }
+}
+
+#[inline(always)]
+fn deposit<S: Simd, V: SimdInt<S, Element = u32>>(bits: V, moving: V, shift: u32) -> V {
+    (bits & !moving) | ((bits & moving) << shift)
+}

@@ -1,0 +1,92 @@
+//! What comes out of the index.
+
+use std::fmt;
+
+use glam::Vec3;
+
+use super::Octree;
+use crate::shape::Aabb;
+
+/// An item that a query found. It is a handle, and reads only what is asked for.
+///
+/// Two hits are equal when they are the same item of the same index.
+pub struct Hit<'a, K, T = ()> {
+    tree: &'a Octree<K, T>,
+    slot: u32,
+}
+
+impl<'a, K, T> Hit<'a, K, T> {
+    #[inline(always)]
+    pub(crate) fn new(tree: &'a Octree<K, T>, slot: u32) -> Self {
+        Self { tree, slot }
+    }
+
+    /// The item's position in Z order.
+    #[inline(always)]
+    pub(crate) fn slot(&self) -> u32 {
+        self.slot
+    }
+
+    /// The id that the item was given.
+    #[inline]
+    pub fn id(&self) -> K
+    where
+        K: Copy,
+    {
+        self.tree.ids[self.slot as usize]
+    }
+
+    /// The point, or the centre of the box.
+    #[inline]
+    pub fn position(&self) -> Vec3 {
+        let layout = &self.tree.layout;
+        if layout.has_boxes() {
+            layout.bounds(self.slot).center()
+        } else {
+            layout.lower(self.slot)
+        }
+    }
+
+    /// The box, which has no size for a point.
+    #[inline]
+    pub fn bounds(&self) -> Aabb {
+        self.tree.layout.bounds(self.slot)
+    }
+
+    /// The layers that the item is on.
+    #[inline]
+    pub fn layers(&self) -> u32 {
+        self.tree.layout.layers(self.slot)
+    }
+
+    /// The value given to [`Item::data`](crate::Item::data).
+    #[inline]
+    pub fn data(&self) -> &'a T {
+        &self.tree.data[self.slot as usize]
+    }
+}
+
+impl<K, T> Clone for Hit<'_, K, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K, T> Copy for Hit<'_, K, T> {}
+
+impl<K, T> PartialEq for Hit<'_, K, T> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.tree, other.tree) && self.slot() == other.slot()
+    }
+}
+
+impl<K, T> Eq for Hit<'_, K, T> {}
+
+impl<K: Copy + fmt::Debug, T> fmt::Debug for Hit<'_, K, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hit")
+            .field("id", &self.id())
+            .field("position", &self.position())
+            .finish_non_exhaustive()
+    }
+}

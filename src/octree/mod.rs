@@ -1,0 +1,206 @@
+//! The linear octree. It knows nothing of hecs.
+
+mod build;
+mod cell;
+mod entry;
+mod frame;
+mod hit;
+mod id_table;
+mod item;
+mod layout;
+mod query;
+mod walk;
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use build::Scratch;
+pub(crate) use build::{CHUNK, Chunk, PARALLEL_BUILD, in_pool_if};
+pub use cell::Cell;
+pub use hit::Hit;
+pub(crate) use id_table::IdTable;
+pub use item::Item;
+use layout::{Layout, bytes};
+pub use query::{
+    Filter, KNearest, Neighborhoods, Neighbors, Pairs, ParPairs, PerItem, Select, Selection,
+    Unfiltered, Within,
+};
+
+use crate::shape::Aabb;
+use crate::simd::SimdLevel;
+
+/// A snapshot of points and boxes, each with an id `K` and data `T`, sorted along a Z-order curve.
+///
+/// It has no world bounds and no cell size: each rebuild fits it to the items. Every query returns
+/// what a brute-force loop would. For a hecs world, see [`WorldIndex`](crate::WorldIndex).
+///
+/// ```
+/// use hecs_spatial::{Item, Octree};
+///
+/// let towns = [("Ash", [0.0, 0.0]), ("Elm", [3.0, 4.0]), ("Oak", [9.0, 9.0])];
+/// let tree: Octree<&str> = towns.into_iter().map(|(name, at)| (name, Item::point(at))).collect();
+///
+/// let (town, distance) = tree.nearest([3.0, 3.0], f32::INFINITY).unwrap();
+/// assert_eq!((town.id(), distance), ("Elm", 1.0));
+/// ```
+pub struct Octree<K, T = ()> {
+    layout: Layout,
+    ids: Vec<K>,
+    data: Vec<T>,
+    skipped: Vec<K>,
+    /// Whether the items are known to have an id each.
+    distinct_ids: bool,
+    stamp: u64,
+    /// Filled on first use, in the memory of the last one.
+    id_table: OnceLock<IdTable>,
+    spare_id_table: Mutex<IdTable>,
+    scratch: Scratch<K, T>,
+}
+
+impl<K, T> Octree<K, T> {
+    /// An empty index.
+    pub fn new() -> Self {
+        Self {
+            layout: Layout::new(SimdLevel::detect().0),
+            ids: Vec::new(),
+            data: Vec::new(),
+            skipped: Vec::new(),
+            distinct_ids: false,
+            stamp: 0,
+            id_table: OnceLock::new(),
+            spare_id_table: Mutex::default(),
+            scratch: Scratch::default(),
+        }
+    }
+
+    /// The number of items, not counting those [skipped](Self::skipped).
+    pub fn len(&self) -> usize {
+        self.layout.len
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The smallest box around every item, unless there are none.
+    pub fn bounds(&self) -> Option<Aabb> {
+        self.root().map(|root| root.bounds())
+    }
+
+    /// The cell that holds every item, unless there are none.
+    pub fn root(&self) -> Option<Cell<'_, K, T>> {
+        Cell::root(self)
+    }
+
+    /// The ids, sorted, of the items that the last rebuild could not place: those with a NaN, and
+    /// points beyond ±1e18.
+    pub fn skipped(&self) -> &[K] {
+        &self.skipped
+    }
+
+    /// The bytes of heap in use, with the buffers kept for the next rebuild.
+    pub fn heap_size(&self) -> usize {
+        let spare = self
+            .spare_id_table
+            .lock()
+            .map_or(0, |table| table.heap_size());
+        let id_table = spare + self.id_table.get().map_or(0, IdTable::heap_size);
+        let columns = bytes(&self.ids) + bytes(&self.data) + bytes(&self.skipped);
+        self.layout.heap_size() + columns + id_table + self.scratch.heap_size()
+    }
+
+    /// Frees all memory that queries do not need. Call it on scenery that is built once, or after
+    /// a spike in population. The next rebuild allocates again.
+    pub fn shrink_to_fit(&mut self) {
+        self.layout.shrink_to_fit();
+        self.ids.shrink_to_fit();
+        self.data.shrink_to_fit();
+        self.skipped.shrink_to_fit();
+        self.id_table = OnceLock::new();
+        self.spare_id_table = Mutex::default();
+        self.scratch = Scratch::default();
+    }
+
+    /// Uses a lower vector level than the best, to test or time it. Results do not change.
+    pub fn set_simd_level(&mut self, level: SimdLevel) {
+        self.layout.level = level.0;
+    }
+
+    /// Differs between any two rebuilds, of this index or another.
+    pub(crate) fn stamp(&self) -> u64 {
+        self.stamp
+    }
+
+    /// Drops whatever was derived from the last contents.
+    fn invalidate(&mut self) {
+        static STAMPS: AtomicU64 = AtomicU64::new(1);
+        self.stamp = STAMPS.fetch_add(1, Ordering::Relaxed);
+        if let Some(table) = self.id_table.take() {
+            self.spare_id_table = Mutex::new(table);
+        }
+    }
+}
+
+impl<K: Copy + Eq, T> Octree<K, T> {
+    /// The first item with this id. `number` must be the same function on every call.
+    pub(crate) fn find(&self, id: K, number: impl Fn(K) -> u32) -> Option<Hit<'_, K, T>> {
+        // Serial: a pool thread that waited in here could steal a job that asks for the table.
+        let table = self.id_table.get_or_init(|| {
+            let spare = self.spare_id_table.lock();
+            let mut table =
+                spare.map_or_else(|_| IdTable::default(), |mut t| std::mem::take(&mut *t));
+            let numbers = self.ids[..self.len()].iter().map(|&id| number(id));
+            table.reset(self.len(), numbers.clone().max().unwrap_or(0));
+            table.extend((0..self.len() as u32).zip(numbers).rev());
+            table
+        });
+        let mut hits = table
+            .candidates(number(id))
+            .map(|slot| Hit::new(self, slot));
+        hits.find(|hit| hit.id() == id)
+    }
+}
+
+impl<K, T> Default for Octree<K, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<K: Clone, T: Clone> Clone for Octree<K, T> {
+    fn clone(&self) -> Self {
+        Self {
+            layout: self.layout.clone(),
+            ids: self.ids.clone(),
+            data: self.data.clone(),
+            skipped: self.skipped.clone(),
+            distinct_ids: self.distinct_ids,
+            stamp: self.stamp(),
+            ..Self::new()
+        }
+    }
+}
+
+impl<K, T> fmt::Debug for Octree<K, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Octree")
+            .field("len", &self.len())
+            .field("skipped", &self.skipped.len())
+            .field("bounds", &self.bounds())
+            .finish_non_exhaustive()
+    }
+}
+
+impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> FromIterator<(K, Item<T>)>
+    for Octree<K, T>
+{
+    fn from_iter<I: IntoIterator<Item = (K, Item<T>)>>(items: I) -> Self {
+        let mut tree = Self::new();
+        tree.rebuild_from(items);
+        // A collected tree is usually scenery, and is never built again.
+        tree.shrink_to_fit();
+        tree
+    }
+}

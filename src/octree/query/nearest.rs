@@ -1,0 +1,111 @@
+//! Nearest and k-nearest queries.
+
+use std::iter::FusedIterator;
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::{Filter, Selection};
+use crate::octree::layout::NONE;
+use crate::octree::walk::probes::{Question, Ranking};
+use crate::octree::{Hit, Octree};
+use crate::shape::{Aabb, vec3};
+
+impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
+    /// The nearest item at most `range` from `point`, and its distance.
+    ///
+    /// `f32::INFINITY` means no limit. The distance to a box is 0 from inside it.
+    #[inline]
+    pub fn nearest<const N: usize>(
+        &self,
+        point: impl Into<[f32; N]>,
+        range: f32,
+    ) -> Option<(Hit<'a, K, T>, f32)> {
+        let (slot, distance) = self.ask(vec3(point), range, |question| question.nearest())?;
+        Some((self.hit(slot), distance))
+    }
+
+    /// The `k` nearest items at most `range` from `point`, nearest first, with their distances.
+    ///
+    /// Up to a `k` of 32 it allocates nothing.
+    #[inline]
+    pub fn k_nearest<const N: usize>(
+        &self,
+        point: impl Into<[f32; N]>,
+        k: usize,
+        range: f32,
+    ) -> KNearest<'a, K, T> {
+        let mut nearest = KNearest {
+            tree: self.tree,
+            unread: 0..0,
+            ranking: Ranking::new(),
+        };
+        self.ask(vec3(point), range, |question| {
+            question.k_nearest(k, &mut nearest.ranking)
+        });
+        nearest.unread.end = nearest.ranking.len();
+        nearest
+    }
+
+    #[inline(always)]
+    fn ask<A>(&self, point: Vec3, range: f32, answer: impl FnOnce(&Question<'_>) -> A) -> A {
+        let accept = |slot| self.accepts(slot);
+        answer(&Question {
+            view: self.view(),
+            from: Aabb::point(point),
+            range,
+            accept: (!F::PASSES_ALL).then_some(&accept),
+            except: NONE,
+        })
+    }
+}
+
+/// The iterator of [`Selection::k_nearest`].
+pub struct KNearest<'a, K, T = ()> {
+    tree: &'a Octree<K, T>,
+    unread: Range<usize>,
+    ranking: Ranking,
+}
+
+impl<'a, K, T> KNearest<'a, K, T> {
+    #[inline]
+    fn get(&self, place: usize) -> (Hit<'a, K, T>, f32) {
+        let (slot, distance) = self.ranking.get(place);
+        (Hit::new(self.tree, slot), distance)
+    }
+}
+
+impl<'a, K, T> Iterator for KNearest<'a, K, T> {
+    type Item = (Hit<'a, K, T>, f32);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.unread.next().map(|place| self.get(place))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.unread.size_hint()
+    }
+}
+
+impl<K, T> DoubleEndedIterator for KNearest<'_, K, T> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.unread.next_back().map(|place| self.get(place))
+    }
+}
+
+impl<K, T> ExactSizeIterator for KNearest<'_, K, T> {}
+
+impl<K, T> FusedIterator for KNearest<'_, K, T> {}
+
+impl<K, T> Clone for KNearest<'_, K, T> {
+    fn clone(&self) -> Self {
+        Self {
+            tree: self.tree,
+            unread: self.unread.clone(),
+            ranking: self.ranking.clone(),
+        }
+    }
+}

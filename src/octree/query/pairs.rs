@@ -1,0 +1,221 @@
+//! Pairs of items within a margin: the broad phase of collision detection.
+
+use std::iter::FusedIterator;
+use std::ops::Range;
+
+use rayon::iter::plumbing::UnindexedConsumer;
+use rayon::prelude::*;
+
+use super::{Filter, SERIAL_PASS, Select, Selection};
+use crate::octree::Hit;
+use crate::octree::walk::join::{Join, Sides};
+use crate::octree::walk::leaves::Cursor;
+
+impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
+    /// Each pair of items at most `margin` apart, once. With a margin of 0, those that touch.
+    ///
+    /// Loop over it, or call rayon's `into_par_iter`: both give the same order.
+    pub fn pairs(self, margin: f32) -> Pairs<Self, Selection<'a, K, T>> {
+        let second = Selection::new(self.tree, self.mask);
+        Pairs::new(self, second, margin, Plan::Once)
+    }
+
+    /// Every (one of these, one of `other`) at most `margin` apart.
+    ///
+    /// `other` may be another index, with other types, or a selection of this one. An item is
+    /// never its own partner; two items that are each on both sides come in both orders.
+    pub fn pairs_with<'b, L: 'b, U: 'b, O: Select<'b, L, U>>(
+        self,
+        other: O,
+        margin: f32,
+    ) -> Pairs<Self, Selection<'b, L, U, O::Filter>> {
+        let second = other.select();
+        let plan = if second.tree.len() < self.tree.len() {
+            Plan::FromSecond
+        } else {
+            Plan::FromFirst
+        };
+        Pairs::new(self, second, margin, plan)
+    }
+}
+
+/// Which side goes leaf by leaf: the smaller, since the other is only searched.
+#[derive(Clone, Copy, PartialEq)]
+enum Plan {
+    /// Both sides are the first, and each item looks only at later slots.
+    Once,
+    FromFirst,
+    FromSecond,
+}
+
+/// The pairs of [`Selection::pairs`] and [`Selection::pairs_with`], found as they are read.
+#[must_use = "iterators are lazy"]
+#[derive(Clone)]
+pub struct Pairs<A, B> {
+    first: A,
+    second: B,
+    margin: f32,
+    plan: Plan,
+    cursor: Cursor,
+    join: Box<Join>,
+    unread: Range<usize>,
+}
+
+type Sided<'a, 'b, K, T, F, L, U, G> = Pairs<Selection<'a, K, T, F>, Selection<'b, L, U, G>>;
+
+impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F, L, U, G> {
+    fn new(
+        first: Selection<'a, K, T, F>,
+        second: Selection<'b, L, U, G>,
+        margin: f32,
+        plan: Plan,
+    ) -> Self {
+        let len = first.tree.len().min(second.tree.len()) as u32;
+        Self {
+            first,
+            second,
+            margin,
+            plan,
+            cursor: Cursor::new(0..if margin >= 0.0 { len } else { 0 }),
+            join: Box::new(Join::for_pairs(plan == Plan::Once)),
+            unread: 0..0,
+        }
+    }
+
+    fn refill(&mut self) -> bool {
+        let (first, second) = (self.first.view(), self.second.view());
+        let (subjects, others) = match self.plan {
+            Plan::FromSecond => (second, first),
+            _ => (first, second),
+        };
+        let sides = Sides {
+            subjects: subjects.layout,
+            others,
+        };
+        while !self.join.next_batch(sides) {
+            let Some(leaf) = self.cursor.next_leaf(subjects) else {
+                return false;
+            };
+            match self.plan {
+                Plan::FromSecond => {
+                    self.second
+                        .list(leaf, |_| self.margin, &mut self.join.subjects)
+                }
+                _ => self
+                    .first
+                    .list(leaf, |_| self.margin, &mut self.join.subjects),
+            }
+            self.join.start();
+        }
+        self.unread = 0..self.join.batch.len();
+        true
+    }
+
+    /// The pair at a place in the batch, unless a filter rejects it.
+    #[inline(always)]
+    fn pair(&self, place: usize) -> Option<(Hit<'a, K, T>, Hit<'b, L, U>)> {
+        let (subject, other) = (self.join.owners[place], self.join.batch.others[place]);
+        let (first, second, accepted) = match self.plan {
+            Plan::Once => (subject, other, self.first.accepts(other)),
+            Plan::FromFirst => (subject, other, self.second.accepts(other)),
+            Plan::FromSecond => (other, subject, self.first.accepts(other)),
+        };
+        accepted.then(|| (self.first.hit(first), self.second.hit(second)))
+    }
+}
+
+impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Iterator
+    for Sided<'a, 'b, K, T, F, L, U, G>
+{
+    type Item = (Hit<'a, K, T>, Hit<'b, L, U>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.unread.next().map(|place| self.pair(place)) {
+                Some(Some(pair)) => return Some(pair),
+                None if !self.refill() => return None,
+                _ => (),
+            }
+        }
+    }
+
+    #[inline]
+    fn fold<B, H: FnMut(B, Self::Item) -> B>(mut self, mut total: B, mut add: H) -> B {
+        loop {
+            total = self
+                .unread
+                .clone()
+                .filter_map(|place| self.pair(place))
+                .fold(total, &mut add);
+            if !self.refill() {
+                return total;
+            }
+        }
+    }
+}
+
+impl<K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> FusedIterator
+    for Sided<'_, '_, K, T, F, L, U, G>
+{
+}
+
+/// The parallel form of [`Pairs`]. It collects in the serial order.
+#[must_use = "iterators are lazy"]
+pub struct ParPairs<A, B>(Pairs<A, B>);
+
+impl<A, B> IntoParallelIterator for Pairs<A, B>
+where
+    ParPairs<A, B>: ParallelIterator,
+{
+    type Iter = ParPairs<A, B>;
+    type Item = <Self::Iter as ParallelIterator>::Item;
+
+    fn into_par_iter(self) -> Self::Iter {
+        ParPairs(self)
+    }
+}
+
+impl<'a, 'b, K, T, F, L, U, G> ParallelIterator
+    for ParPairs<Selection<'a, K, T, F>, Selection<'b, L, U, G>>
+where
+    K: Send + Sync,
+    T: Send + Sync,
+    L: Send + Sync,
+    U: Send + Sync,
+    F: Filter<K, T> + Send,
+    G: Filter<L, U> + Send,
+{
+    type Item = (Hit<'a, K, T>, Hit<'b, L, U>);
+
+    fn drive_unindexed<C: UnindexedConsumer<Self::Item>>(self, consumer: C) -> C::Result {
+        let Pairs {
+            first,
+            second,
+            margin,
+            plan,
+            cursor,
+            join,
+            unread,
+        } = &self.0;
+        let part = |slots| Pairs {
+            cursor: Cursor::new(slots),
+            ..Pairs::new(first.borrowed(), second.borrowed(), *margin, *plan)
+        };
+        let slots = cursor.slots();
+        // Each part has buffers of its own, so there are only enough to keep the threads busy.
+        let parts = match slots.len() {
+            ..=SERIAL_PASS => 1,
+            _ => 16 * rayon::current_num_threads() as u32,
+        };
+        let parts = (0..parts).into_par_iter().flat_map_iter(|number| {
+            let mut pairs = part(Cursor::share(&slots, number, parts));
+            if number == 0 {
+                // Whatever `next` has found but not yet returned.
+                (pairs.join, pairs.unread) = (join.clone(), unread.clone());
+            }
+            pairs
+        });
+        parts.drive_unindexed(consumer)
+    }
+}

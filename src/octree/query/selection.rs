@@ -1,0 +1,186 @@
+//! Views of part of an index.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::octree::walk::View;
+use crate::octree::walk::join::Subjects;
+use crate::octree::walk::leaves::Cursor;
+use crate::octree::{Hit, Octree};
+
+/// The items of an index that are on some layers and pass a filter.
+///
+/// It is a borrowed view with the same queries as the index, and is `Copy` when its filter is.
+pub struct Selection<'a, K, T = (), F = Unfiltered> {
+    pub(super) tree: &'a Octree<K, T>,
+    pub(super) mask: Option<u32>,
+    filter: F,
+}
+
+/// The filter of a [`Selection`]. Closures become one through [`Selection::filter`].
+pub trait Filter<K, T>: Sync {
+    /// Whether every item passes, so that searches need not ask.
+    #[doc(hidden)]
+    const PASSES_ALL: bool = false;
+
+    /// Whether the item is in the selection.
+    fn accepts(&self, hit: Hit<'_, K, T>) -> bool;
+}
+
+/// The filter that passes every item.
+#[derive(Clone, Copy, Debug)]
+pub struct Unfiltered;
+
+impl<K, T> Filter<K, T> for Unfiltered {
+    const PASSES_ALL: bool = true;
+
+    #[inline(always)]
+    fn accepts(&self, _: Hit<'_, K, T>) -> bool {
+        true
+    }
+}
+
+/// A filter, and a closure that must pass as well.
+#[derive(Clone, Copy)]
+pub struct And<F, G>(pub(super) F, pub(super) G);
+
+impl<K, T, F: Filter<K, T>, G: Fn(Hit<'_, K, T>) -> bool + Sync> Filter<K, T> for And<F, G> {
+    #[inline(always)]
+    fn accepts(&self, hit: Hit<'_, K, T>) -> bool {
+        self.0.accepts(hit) && self.1(hit)
+    }
+}
+
+impl<K, T, F: Filter<K, T>> Filter<K, T> for &F {
+    const PASSES_ALL: bool = F::PASSES_ALL;
+
+    #[inline(always)]
+    fn accepts(&self, hit: Hit<'_, K, T>) -> bool {
+        F::accepts(self, hit)
+    }
+}
+
+impl<'a, K, T> Selection<'a, K, T> {
+    #[inline]
+    pub(super) fn new(tree: &'a Octree<K, T>, mask: Option<u32>) -> Self {
+        let filter = Unfiltered;
+        Self { tree, mask, filter }
+    }
+}
+
+impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
+    /// Only the items that share a bit with `mask`. A second call ANDs the masks.
+    ///
+    /// Subtrees with nothing on those layers are never entered.
+    #[inline]
+    #[must_use]
+    pub fn layers(self, mask: u32) -> Self {
+        let mask = Some(self.mask.unwrap_or(u32::MAX) & mask);
+        Self { mask, ..self }
+    }
+
+    /// Only the items that pass `keep`. It runs inside each search, so `nearest` returns the
+    /// nearest that passes.
+    #[inline]
+    pub fn filter<G>(self, keep: G) -> Selection<'a, K, T, And<F, G>>
+    where
+        G: Fn(Hit<'_, K, T>) -> bool + Sync,
+    {
+        let Self { tree, mask, filter } = self;
+        let filter = And(filter, keep);
+        Selection { tree, mask, filter }
+    }
+
+    /// Every item, in Z order.
+    pub fn iter(self) -> impl Iterator<Item = Hit<'a, K, T>> + use<'a, K, T, F> {
+        let tree = self.tree;
+        let (view, all) = (self.view(), 0..tree.len() as u32);
+        let (mut cursor, mut whole) = (Cursor::new(all.clone()), Some(all));
+        // Only a mask gains from going leaf by leaf.
+        let runs = std::iter::from_fn(move || match view.mask {
+            Some(_) => cursor.next_leaf(view),
+            None => whole.take(),
+        });
+        let slots = runs.flatten().filter(move |&slot| self.contains(slot));
+        slots.map(move |slot| Hit::new(tree, slot))
+    }
+
+    /// The same selection, borrowing this one's filter.
+    #[inline]
+    pub(super) fn borrowed(&self) -> Selection<'a, K, T, &F> {
+        let Self {
+            tree,
+            mask,
+            ref filter,
+        } = *self;
+        Selection { tree, mask, filter }
+    }
+
+    /// The index that this is a view of.
+    #[inline(always)]
+    pub(crate) fn tree(&self) -> &'a Octree<K, T> {
+        self.tree
+    }
+
+    #[inline(always)]
+    pub(super) fn view(&self) -> View<'a> {
+        View {
+            layout: &self.tree().layout,
+            mask: self.mask,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn hit(&self, slot: u32) -> Hit<'a, K, T> {
+        Hit::new(self.tree, slot)
+    }
+
+    /// Tests the filter alone: the walks see to the layers.
+    #[inline(always)]
+    pub(super) fn accepts(&self, slot: u32) -> bool {
+        self.filter.accepts(self.hit(slot))
+    }
+
+    /// Tests the layers and the filter.
+    #[inline(always)]
+    pub(crate) fn contains(&self, slot: u32) -> bool {
+        self.mask
+            .is_none_or(|mask| self.hit(slot).layers() & mask != 0)
+            && self.accepts(slot)
+    }
+
+    /// Lists the selected items of a leaf.
+    #[inline]
+    pub(super) fn list(
+        &self,
+        leaf: Range<u32>,
+        radius: impl Fn(Hit<'a, K, T>) -> f32,
+        subjects: &mut Subjects,
+    ) {
+        let mut len = 0;
+        let places = subjects.slots.iter_mut().zip(&mut subjects.radii);
+        for (place, slot) in places.zip(leaf.filter(|&slot| self.contains(slot))) {
+            (*place.0, *place.1) = (slot, radius(self.hit(slot)));
+            len += 1;
+        }
+        subjects.len = len;
+    }
+}
+
+impl<K, T, F: Clone> Clone for Selection<'_, K, T, F> {
+    fn clone(&self) -> Self {
+        let filter = self.filter.clone();
+        Self { filter, ..*self }
+    }
+}
+
+impl<K, T, F: Copy> Copy for Selection<'_, K, T, F> {}
+
+impl<K, T, F> fmt::Debug for Selection<'_, K, T, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Selection")
+            .field("of", self.tree)
+            .field("layers", &self.mask)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,87 @@
+//! Range queries.
+
+use std::iter::FusedIterator;
+use std::ops::Range;
+
+use super::{Filter, Selection};
+use crate::octree::Hit;
+use crate::octree::walk::scan::Scan;
+use crate::shape::Region;
+
+impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
+    /// The items that touch a [`Sphere`](crate::Sphere), [`Aabb`](crate::Aabb),
+    /// [`Frustum`](crate::Frustum), [`Ray`](crate::Ray) or a [`Region`] of your own.
+    ///
+    /// They come in a fixed but unspecified order, a few at a time, so stopping early is cheap.
+    #[inline]
+    pub fn within<R: Region>(self, region: R) -> Within<'a, K, T, F, R> {
+        Within {
+            selection: self,
+            region,
+            unread: 0..0,
+            scan: Scan::new(),
+        }
+    }
+}
+
+/// The iterator of [`Selection::within`].
+#[must_use = "iterators are lazy"]
+pub struct Within<'a, K, T, F, R> {
+    selection: Selection<'a, K, T, F>,
+    region: R,
+    unread: Range<usize>,
+    scan: Scan,
+}
+
+impl<K, T, F: Filter<K, T>, R: Region> Within<'_, K, T, F, R> {
+    #[inline]
+    fn refill(&mut self) -> bool {
+        self.unread = 0..self.scan.next_batch(self.selection.view(), &self.region);
+        !self.unread.is_empty()
+    }
+}
+
+impl<'a, K, T, F: Filter<K, T>, R: Region> Iterator for Within<'a, K, T, F, R> {
+    type Item = Hit<'a, K, T>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            if let Some(place) = self.unread.next() {
+                let slot = self.scan.slots()[place];
+                if self.selection.accepts(slot) {
+                    return Some(self.selection.hit(slot));
+                }
+            } else if !self.refill() {
+                return None;
+            }
+        }
+    }
+
+    #[inline]
+    fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut total: B, mut add: G) -> B {
+        loop {
+            for &slot in &self.scan.slots()[self.unread.clone()] {
+                if self.selection.accepts(slot) {
+                    total = add(total, self.selection.hit(slot));
+                }
+            }
+            if !self.refill() {
+                return total;
+            }
+        }
+    }
+}
+
+impl<K, T, F: Filter<K, T>, R: Region> FusedIterator for Within<'_, K, T, F, R> {}
+
+impl<K, T, F: Clone, R: Clone> Clone for Within<'_, K, T, F, R> {
+    fn clone(&self) -> Self {
+        Self {
+            selection: self.selection.clone(),
+            region: self.region.clone(),
+            unread: self.unread.clone(),
+            scan: self.scan.clone(),
+        }
+    }
+}

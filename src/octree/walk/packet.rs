@@ -1,0 +1,268 @@
+//! The k nearest of many subjects at once: one subject in each lane, sharing one closest-first walk.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, u32x16};
+
+use super::View;
+use super::closest::{Probe, bound_for, search};
+use super::join::{Batch, Sides, Subjects, grow};
+use super::probes::{Question, Ranking};
+use super::region::Walk;
+use crate::octree::layout::{FANOUT, LEAF, Node};
+use crate::shape::{Aabb, Boxes, distance_squared, squared_limit};
+use crate::simd::{LANES, bits, ones};
+
+/// Inserting costs k steps in a packet, so past this one search each is faster.
+const LARGEST_K: usize = 64;
+
+/// A user's filter, by the slots of the subject and of the other.
+pub(in crate::octree) type AcceptPair<'a> = Option<&'a dyn Fn(u32, u32) -> bool>;
+
+/// The k-th nearest so far of each lane's subject.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Place {
+    distances: [i32; LANES],
+    slots: [u32; LANES],
+}
+
+/// The buffers of a k-nearest pass.
+#[derive(Default)]
+pub(in crate::octree) struct Packets {
+    pub subjects: Subjects,
+    pub batch: Batch,
+    places: Vec<Place>,
+}
+
+impl Packets {
+    /// Starts on the subjects that have just been put in place. They share one radius.
+    pub fn start(&mut self) {
+        self.batch.subjects = 0..0;
+    }
+
+    /// Fills `batch` for the next subjects, unless none are left.
+    pub fn next_batch(&mut self, sides: Sides<'_>, k: usize, accept: AcceptPair<'_>) -> bool {
+        let first = self.batch.subjects.end;
+        let left = self.subjects.len - first;
+        if left == 0 {
+            return false;
+        }
+        let k = k.min(sides.others.layout.len);
+        let group = first..first + left.div_ceil(left.div_ceil(LANES));
+        let level = sides.others.layout.level;
+        let packed = (1..=LARGEST_K).contains(&k)
+            && group.len() > 1
+            && if sides.have_boxes() {
+                dispatch!(level, simd => self.packet::<_, true>(simd, sides, group.clone(), k, accept))
+            } else {
+                dispatch!(level, simd => self.packet::<_, false>(simd, sides, group.clone(), k, accept))
+            };
+        if !packed {
+            let end = if k > LARGEST_K { first + 1 } else { group.end };
+            self.one_by_one(sides, first..end, k, accept);
+        }
+        true
+    }
+
+    fn one_by_one(
+        &mut self,
+        sides: Sides<'_>,
+        group: Range<usize>,
+        k: usize,
+        accept: AcceptPair<'_>,
+    ) {
+        let mut ranking = Ranking::new();
+        self.batch.others.clear();
+        for subject in group.clone() {
+            let slot = self.subjects.slots[subject];
+            let accept = accept.map(|accept| move |other| accept(slot, other));
+            let question = Question {
+                view: sides.others,
+                from: sides.subjects.bounds(slot),
+                range: self.subjects.radii[subject],
+                accept: accept.as_ref().map(|accept| accept as _),
+                except: sides.itself(slot),
+            };
+            question.k_nearest(k, &mut ranking);
+            self.batch
+                .others
+                .extend((0..ranking.len()).map(|place| ranking.get(place).0));
+            self.batch.ends[subject] = self.batch.others.len();
+        }
+        self.batch.subjects = group;
+    }
+
+    /// Returns false, having done nothing, if the subjects are too far apart to share a walk.
+    #[inline(always)]
+    fn packet<S: Simd, const BOXES: bool>(
+        &mut self,
+        simd: S,
+        sides: Sides<'_>,
+        group: Range<usize>,
+        k: usize,
+        accept: AcceptPair<'_>,
+    ) -> bool {
+        let bounds = self.subjects.bounds(sides.subjects, group.clone());
+        let one_leaf = std::ptr::eq(sides.subjects, sides.others.layout) && !BOXES;
+        if !one_leaf && spans_many_leaves(simd, sides.others, bounds) {
+            return false;
+        }
+
+        let bound = bound_for(squared_limit(self.subjects.radii[group.start]));
+        let subjects = &self.subjects.slots[group.clone()];
+        let mut corners = [[0.0; LANES]; 6];
+        let mut itself = [0; LANES];
+        // Unused lanes have a bound of 0, which nothing is below.
+        let mut empty = Place::default();
+        for (lane, &slot) in (0..LANES).zip(subjects) {
+            let Aabb { min, max } = sides.subjects.bounds(slot);
+            for axis in 0..3 {
+                (corners[axis][lane], corners[3 + axis][lane]) = (min[axis], max[axis]);
+            }
+            (itself[lane], empty.distances[lane]) = (sides.itself(slot), bound);
+        }
+        self.places.clear();
+        self.places.resize(k, empty);
+        let [x0, y0, z0, x1, y1, z1] = corners;
+        let mut packet = Packet::<S, BOXES> {
+            lanes: Boxes {
+                min: [x0.simd_into(simd), y0.simd_into(simd), z0.simd_into(simd)],
+                max: [x1.simd_into(simd), y1.simd_into(simd), z1.simd_into(simd)],
+            },
+            itself: itself.simd_into(simd),
+            subjects,
+            bounds,
+            bound,
+            accept,
+            places: &mut self.places,
+        };
+        let start = sides.others.layout.entrances.at(simd, bounds.center());
+        search(simd, sides.others, start, &mut packet);
+
+        grow(&mut self.batch.others, k * LANES);
+        let mut len = 0;
+        for (lane, subject) in (0..LANES).zip(group.clone()) {
+            for place in &self.places {
+                self.batch.others[len] = place.slots[lane];
+                len += usize::from(place.distances[lane] < bound);
+            }
+            self.batch.ends[subject] = len;
+        }
+        self.batch.subjects = group;
+        true
+    }
+}
+
+#[inline(always)]
+fn spans_many_leaves<S: Simd>(simd: S, view: View<'_>, bounds: Aabb) -> bool {
+    let mut walk = Walk::new();
+    walk.enter(simd, view.layout, Some(bounds));
+    let near = super::region::Near { bounds, limit: 0.0 };
+    walk.advance(simd, view, (&near, None), &mut [0; 3 * FANOUT]) > 2 * FANOUT
+}
+
+struct Packet<'a, S: Simd, const BOXES: bool> {
+    lanes: Boxes<f32x16<S>>,
+    itself: u32x16<S>,
+    subjects: &'a [u32],
+    /// The box around all the subjects, and the loosest of their bounds.
+    bounds: Aabb,
+    bound: i32,
+    accept: AcceptPair<'a>,
+    places: &'a mut [Place],
+}
+
+impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
+    #[inline(always)]
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
+        boxes
+            .gap_squared(&self.bounds.corners().splat(boxes.min[0]))
+            .bitcast()
+    }
+
+    #[inline(always)]
+    fn bound(&self) -> i32 {
+        self.bound
+    }
+
+    #[inline(always)]
+    fn wants(&self, node: &Node, lane: usize) -> bool {
+        let child = node.bounds(lane).corners().splat(self.lanes.min[0]);
+        let distances: i32x16<S> = self.lanes.gap_squared(&child).bitcast();
+        distances.simd_lt(self.last(distances.simd)).any_true()
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
+        let slots = node.slots(lane);
+        let mut near = 0;
+        for half in [0, LANES] {
+            let first = slots.start as usize + half;
+            let block = view
+                .layout
+                .block::<S, BOXES>(simd, first, slots.end, view.mask);
+            near |= bits(block.live & self.distances(&block.boxes).simd_lt(self.bound)) << half;
+        }
+
+        // First list the items that some lane wants, so that inserting needs no branch.
+        let (lanes, last, miss) = (self.lanes, self.last(simd), i32x16::splat(simd, i32::MAX));
+        let mut wanted = [0; LEAF];
+        let mut count = 0;
+        for item in ones(near) {
+            let slot = slots.start + item as u32;
+            wanted[count % LEAF] = slot;
+            count += usize::from(Self::to_item(&lanes, view, slot).simd_lt(last).any_true());
+        }
+        for &slot in &wanted[..count] {
+            let mut others = self.itself.simd_ne(slot);
+            let distances = Self::to_item(&lanes, view, slot);
+            if let Some(accept) = self.accept {
+                let mut accepted = 0;
+                for lane in ones(bits(others & distances.simd_lt(self.last(simd)))) {
+                    accepted |= u64::from(accept(self.subjects[lane], slot)) << lane;
+                }
+                others = mask32x16::from_bitmask(simd, accepted);
+            }
+            self.insert(others.select(distances, miss), u32x16::splat(simd, slot));
+        }
+        self.bound = self.last(simd).reduce_max();
+    }
+}
+
+impl<S: Simd, const BOXES: bool> Packet<'_, S, BOXES> {
+    /// Each lane's bound.
+    #[inline(always)]
+    fn last(&self, simd: S) -> i32x16<S> {
+        self.places[self.places.len() - 1].distances.simd_into(simd)
+    }
+
+    #[inline(always)]
+    fn to_item(lanes: &Boxes<f32x16<S>>, view: View<'_>, slot: u32) -> i32x16<S> {
+        if BOXES {
+            lanes
+                .gap_squared(&view.layout.bounds(slot).corners().splat(lanes.min[0]))
+                .bitcast()
+        } else {
+            let item = Aabb::point(view.layout.lower(slot))
+                .corners()
+                .splat(lanes.min[0]);
+            distance_squared(lanes.min, item.min).bitcast()
+        }
+    }
+
+    /// Each place keeps the nearer of its own item and the one handed down, and hands on the other.
+    #[inline(always)]
+    fn insert(&mut self, mut distances: i32x16<S>, mut slots: u32x16<S>) {
+        let simd = slots.simd;
+        for place in self.places.iter_mut() {
+            let kept = i32x16::simd_from(simd, place.distances);
+            let kept_slots = u32x16::simd_from(simd, place.slots);
+            let nearer = distances.simd_lt(kept);
+            place.distances = distances.min(kept).into();
+            place.slots = nearer.select(slots, kept_slots).into();
+            (distances, slots) = (distances.max(kept), nearer.select(kept_slots, slots));
+        }
+    }
+}

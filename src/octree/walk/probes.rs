@@ -1,0 +1,257 @@
+//! Single nearest and ray queries, as probes for the closest-first walk.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x16, i32x16, mask32x16};
+
+use super::best::{Best, Few, INLINE, Many, Offer, One};
+use super::closest::{MISS, Probe, bound_for, search, take_least};
+use super::{Accept, View};
+use crate::octree::layout::{NONE, Node};
+use crate::shape::{Aabb, Boxes, Ray, distance_squared, squared_limit};
+use crate::simd::{LANES, ones};
+
+/// What a nearest query asks. `from` is a point, except in a pass over boxes.
+#[derive(Clone, Copy)]
+pub(in crate::octree) struct Question<'a> {
+    pub view: View<'a>,
+    pub from: Aabb,
+    pub range: f32,
+    pub accept: Accept<'a>,
+    /// A slot to leave out, or `NONE`.
+    pub except: u32,
+}
+
+/// The answer to a k-nearest query, nearest first.
+#[derive(Clone)]
+pub(in crate::octree) struct Ranking {
+    len: usize,
+    distances: [i32; INLINE],
+    slots: [u32; INLINE],
+    /// In place of the arrays when k is larger: `distance << 32 | slot`.
+    many: Vec<u64>,
+}
+
+impl Ranking {
+    #[inline]
+    pub fn new() -> Self {
+        Self {
+            len: 0,
+            distances: [0; INLINE],
+            slots: [0; INLINE],
+            many: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn get(&self, place: usize) -> (u32, f32) {
+        match self.many.get(place) {
+            Some(&item) => (item as u32, root((item >> 32) as i32)),
+            None => (self.slots[place], root(self.distances[place])),
+        }
+    }
+}
+
+#[inline(always)]
+fn root(squared: i32) -> f32 {
+    f32::from_bits(squared as u32).sqrt()
+}
+
+impl Question<'_> {
+    pub fn nearest(&self) -> Option<(u32, f32)> {
+        let (distance, slot) = (self.bound()?, NONE);
+        let level = self.view.layout.level;
+        let best = dispatch!(level, simd => self.search(simd, One { distance, slot }));
+        (best.slot != NONE).then(|| (best.slot, root(best.distance)))
+    }
+
+    pub fn k_nearest(&self, k: usize, ranking: &mut Ranking) {
+        ranking.len = 0;
+        let Some(bound) = self.bound() else { return };
+        let level = self.view.layout.level;
+        match k.min(self.view.layout.len) {
+            0 => (),
+            k @ ..=LANES => dispatch!(level, simd => self.few::<_, 1>(simd, k, bound, ranking)),
+            k @ ..=INLINE => dispatch!(level, simd => self.few::<_, 2>(simd, k, bound, ranking)),
+            k => {
+                let best = dispatch!(level, simd => self.search(simd, Many::new(k, bound)));
+                ranking.many = best.into_sorted();
+                ranking.len = ranking.many.len();
+            }
+        }
+    }
+
+    /// `None` when nothing can match.
+    #[inline(always)]
+    fn bound(&self) -> Option<i32> {
+        let possible = self.view.layout.len > 0 && self.from.is_valid();
+        possible.then(|| bound_for(squared_limit(self.range)))
+    }
+
+    #[inline(always)]
+    fn few<S: Simd, const N: usize>(&self, simd: S, k: usize, bound: i32, ranking: &mut Ranking) {
+        let best = self.search(simd, Few::<S, N>::new(simd, k, bound));
+        for (vector, (distances, slots)) in best.distances.into_iter().zip(best.slots).enumerate() {
+            let lanes = vector * LANES..(vector + 1) * LANES;
+            distances.store_slice(&mut ranking.distances[lanes.clone()]);
+            slots.store_slice(&mut ranking.slots[lanes]);
+            ranking.len += distances.simd_lt(bound).to_bitmask().count_ones() as usize;
+        }
+        ranking.len = ranking.len.min(k);
+    }
+
+    #[inline(always)]
+    fn search<S: Simd, B: Best<S>>(&self, simd: S, best: B) -> B {
+        let start = self.view.layout.entrances.at(simd, self.from.min);
+        let mut probe = Nearest {
+            question: self,
+            points: !self.view.layout.has_boxes() && self.from.min == self.from.max,
+            best,
+        };
+        search(simd, self.view, start, &mut probe);
+        probe.best
+    }
+}
+
+struct Nearest<'a, B> {
+    question: &'a Question<'a>,
+    /// Whether both ends of every distance are points.
+    points: bool,
+    best: B,
+}
+
+impl<S: Simd, B: Best<S>> Probe<S> for Nearest<'_, B> {
+    #[inline(always)]
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
+        let from = self.question.from.corners().splat(boxes.min[0]);
+        boxes.gap_squared(&from).bitcast()
+    }
+
+    #[inline(always)]
+    fn bound(&self) -> i32 {
+        self.best.bound()
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
+        let (slots, miss) = (node.slots(lane), i32x16::splat(simd, MISS));
+        let mut offer = Offer {
+            first_slot: slots.start,
+            distances: [miss; 2],
+        };
+        for (half, offered) in offer.distances.iter_mut().enumerate() {
+            let first = slots.start as usize + half * LANES;
+            let block = view
+                .layout
+                .block::<S, true>(simd, first, slots.end, view.mask);
+            let distances = if self.points {
+                let from = self.question.from.corners().splat(block.boxes.min[0]);
+                distance_squared(block.boxes.min, from.min).bitcast()
+            } else {
+                self.distances(&block.boxes)
+            };
+            let live = block.live & block.slots.simd_ne(self.question.except);
+            *offered = live.select(distances, miss);
+        }
+        if let Some(accept) = self.question.accept {
+            let mut accepted = 0;
+            for item in ones(offer.below(self.best.bound())) {
+                accepted |= u64::from(accept(slots.start + item as u32)) << item;
+            }
+            for (half, offered) in offer.distances.iter_mut().enumerate() {
+                let accepted = mask32x16::from_bitmask(simd, accepted >> (half * LANES));
+                *offered = accepted.select(*offered, miss);
+            }
+        }
+        self.best.offer(simd, &offer);
+    }
+}
+
+/// Given a slot whose box is hit and the distance to that box, the distance to the item, if any.
+pub(in crate::octree) type Exact<'a> = &'a mut dyn FnMut(u32, f32) -> Option<f32>;
+
+/// The first item along a ray. With no `exact` test, items are their boxes.
+pub(in crate::octree) fn raycast(
+    view: View<'_>,
+    ray: &Ray,
+    exact: Option<Exact<'_>>,
+) -> Option<(u32, f32)> {
+    let root = view.layout.root()?;
+    let mut probe = Cast {
+        ray,
+        exact,
+        bound: bound_for(ray.max_distance),
+        first: None,
+    };
+    dispatch!(view.layout.level, simd => search(simd, view, root, &mut probe));
+    probe.first
+}
+
+struct Cast<'a, 'e> {
+    ray: &'a Ray,
+    exact: Option<Exact<'e>>,
+    bound: i32,
+    first: Option<(u32, f32)>,
+}
+
+impl Cast<'_, '_> {
+    #[inline(always)]
+    fn try_item(&mut self, view: View<'_>, slot: u32, to_box: f32) {
+        let distance = match &mut self.exact {
+            Some(exact) => exact(slot, to_box).unwrap_or(f32::NAN),
+            None => to_box,
+        };
+        let precedence = |slot| self.ray.precedence(view.layout.bounds(slot));
+        let wins = match self.first {
+            Some((first, least)) if distance == least => precedence(slot) < precedence(first),
+            Some((_, least)) => distance < least,
+            None => distance <= self.ray.max_distance,
+        };
+        if wins && distance >= 0.0 {
+            self.first = Some((slot, distance));
+            // A sweep must see the ties too: its normal depends on which box wins.
+            self.bound = bound_for(distance) - i32::from(!self.ray.is_sweep());
+        }
+    }
+}
+
+impl<S: Simd> Probe<S> for Cast<'_, '_> {
+    #[inline(always)]
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
+        let (distances, hit) = self.ray.enters(boxes);
+        hit.select(distances.bitcast(), i32x16::splat(distances.simd, MISS))
+    }
+
+    #[inline(always)]
+    fn bound(&self) -> i32 {
+        self.bound
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
+        let (slots, miss) = (node.slots(lane), i32x16::splat(simd, MISS));
+        let mut halves = [miss; 2];
+        for (half, distances) in halves.iter_mut().enumerate() {
+            let first = slots.start as usize + half * LANES;
+            let block = view
+                .layout
+                .block::<S, true>(simd, first, slots.end, view.mask);
+            *distances = block.live.select(self.distances(&block.boxes), miss);
+        }
+        // The nearer of each lane's two items stands for the lane.
+        loop {
+            let [low, high] = halves;
+            let mut nearer = low.min(high);
+            let Some(lane) = take_least(&mut nearer, self.bound) else {
+                break;
+            };
+            let half = usize::from(high[lane] < low[lane]);
+            let to_box = f32::from_bits(std::mem::replace(&mut halves[half][lane], MISS) as u32);
+            self.try_item(view, slots.start + (half * LANES + lane) as u32, to_box);
+        }
+    }
+}

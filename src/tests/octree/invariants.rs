@@ -1,0 +1,63 @@
+//! Checks the invariants that `octree/layout.rs` states.
+
+use hecs_spatial::{Aabb, Cell};
+
+use super::scenes::{Body, Tree};
+
+pub fn check(tree: &Tree, bodies: &[Body]) {
+    assert_eq!(
+        (tree.len(), tree.is_empty()),
+        (bodies.len(), bodies.is_empty())
+    );
+    let mut stored: Vec<_> = tree.iter().collect();
+    stored.sort_by_key(|hit| hit.id());
+    let mut given = bodies.to_vec();
+    given.sort_by_key(|body| body.id);
+    assert_eq!(stored.len(), given.len());
+    for (hit, body) in stored.iter().zip(&given) {
+        assert_eq!(
+            (hit.id(), *hit.data(), hit.layers()),
+            (body.id, body.id, body.layers)
+        );
+        assert_eq!(
+            (hit.bounds(), hit.position()),
+            (body.bounds, body.bounds.center())
+        );
+    }
+
+    assert_eq!(tree.bounds(), hull(bodies.iter().map(|body| body.bounds)));
+    if let Some(root) = tree.root() {
+        assert!(root.items().eq(tree.iter()));
+        check_cell(root, bodies.iter().all(|body| !body.is_box));
+    }
+}
+
+fn check_cell(cell: Cell<'_, u32, u32>, points_only: bool) {
+    assert_eq!(
+        Some(cell.bounds()),
+        hull(cell.items().map(|hit| hit.bounds()))
+    );
+    let children: Vec<_> = cell.children().collect();
+    assert_eq!(children.is_empty(), cell.is_leaf());
+    if cell.is_leaf() {
+        assert!((1..=32).contains(&cell.items().len()));
+        return;
+    }
+    assert!(children.len() <= 16);
+    assert!(children.iter().flat_map(Cell::items).eq(cell.items()));
+    for (number, child) in children.iter().enumerate() {
+        for later in children[number + 1..].iter().filter(|_| points_only) {
+            let (a, b) = (child.bounds(), later.bounds());
+            let pile = (a.min.min(b.min) - a.max.max(b.max)).abs().max_element() < 1e-30;
+            assert!(
+                pile || a.max.cmplt(b.min).any(),
+                "{a:?} is not before {b:?}"
+            );
+        }
+        check_cell(*child, points_only);
+    }
+}
+
+fn hull(boxes: impl Iterator<Item = Aabb>) -> Option<Aabb> {
+    boxes.reduce(|a, b| Aabb::new(a.min.min(b.min), a.max.max(b.max)))
+}

@@ -1,0 +1,61 @@
+//! Seeded random scenes and queries. Set `CASES` for a longer run.
+
+use fastrand::Rng;
+use hecs_spatial::SimdLevel;
+
+use super::oracle::{self, Oracle};
+use super::scenes;
+
+/// Runs `case` with each seed, and names the seed that fails.
+fn for_each_seed(default: u64, case: impl Fn(&mut Rng, SimdLevel)) {
+    let cases = std::env::var("CASES").map_or(default, |cases| cases.parse().unwrap());
+    let levels = SimdLevel::available();
+    for seed in 0..cases {
+        let run = || {
+            case(
+                &mut Rng::with_seed(seed),
+                levels[seed as usize % levels.len()],
+            )
+        };
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
+        assert!(outcome.is_ok(), "seed {seed} fails");
+    }
+}
+
+fn size(rng: &mut Rng) -> usize {
+    let most = [40, 40, 300, 300, 300, 1500][rng.usize(..6)];
+    rng.usize(..most)
+}
+
+#[test]
+fn random_scenes_match_the_oracle() {
+    for_each_seed(500, |rng, level| {
+        let count = size(rng);
+        oracle::check_at(&scenes::random(rng, count), level, rng);
+    });
+}
+
+#[test]
+fn two_unrelated_trees_match_the_oracle() {
+    for_each_seed(200, |rng, level| {
+        let bodies = [size(rng), size(rng)].map(|count| scenes::random(rng, count));
+        let mut trees = bodies.each_ref().map(|bodies| scenes::tree(bodies));
+        trees.iter_mut().for_each(|tree| tree.set_simd_level(level));
+        let [a, b] = [0, 1].map(|i| Oracle::new(&trees[i], &bodies[i], |_| true).apart(&trees[i]));
+        a.check_against(&b, rng);
+    });
+}
+
+#[test]
+fn large_scenes_of_every_kind_match_the_oracle() {
+    let (mut rng, levels) = (Rng::with_seed(1), SimdLevel::available());
+    for kind in 0..scenes::KINDS {
+        let points = scenes::points(scenes::positions(&mut rng, kind, 20_000));
+        oracle::check_at(&points, levels[kind % levels.len()], &mut rng);
+        oracle::check_at(
+            &scenes::random(&mut rng, 20_000),
+            levels[kind % levels.len()],
+            &mut rng,
+        );
+    }
+}
