@@ -1,0 +1,125 @@
+//! The simulation: a hecs world, its indexes, and the step that runs the systems.
+
+pub mod components;
+pub mod floor;
+pub mod model;
+pub mod perception;
+pub mod population;
+pub mod routes;
+pub mod systems;
+pub mod traffic;
+pub mod walls;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use hecs_spatial::WorldIndex;
+use hecs_spatial::glam::Vec2;
+use hecs_spatial::hecs::{Entity, World};
+
+use components::Position;
+use floor::{Floor, Rect};
+use model::{Motion, TIME_STEP};
+use perception::Body;
+use population::{ELBOW_ROOM, Entrances};
+use routes::Routes;
+use walls::Walls;
+
+/// The parts of a step, in order.
+pub const PHASES: [&str; 5] = [
+    "rebuild",
+    "neighbours",
+    "move + walls",
+    "routing",
+    "spawning",
+];
+
+pub struct Simulation {
+    pub world: World,
+    /// The agents, as they stood at the start of the last step.
+    pub index: WorldIndex<Body>,
+    pub floor: Floor,
+    pub walls: Walls,
+    pub routes: Routes,
+    pub entrances: Entrances,
+    pub rng: Rng,
+    pub steps: usize,
+    /// The sum over all steps of the agents in each.
+    pub agent_steps: u64,
+    pub arrivals: usize,
+    /// The total time spent in each of the [`PHASES`].
+    pub times: [Duration; PHASES.len()],
+}
+
+impl Simulation {
+    /// A floor with nobody on it. Each destination is a list of places, any of which will do.
+    pub fn new(floor: Floor, destinations: &[Vec<Rect>], seed: u64) -> Self {
+        let walls = Walls::new(&floor);
+        Self {
+            world: World::new(),
+            index: WorldIndex::new(),
+            routes: Routes::new(&floor, &walls, destinations),
+            floor,
+            walls,
+            entrances: Entrances::default(),
+            rng: Rng::with_seed(seed),
+            steps: 0,
+            agent_steps: 0,
+            arrivals: 0,
+            times: Default::default(),
+        }
+    }
+
+    /// Advances by [`TIME_STEP`].
+    pub fn step(&mut self) {
+        self.timed(0, |sim| systems::rebuild(&sim.world, &mut sim.index));
+        self.timed(1, |sim| systems::perceive(&sim.world, &sim.index));
+        self.act(|sim, spot| sim.index.nearest(spot, ELBOW_ROOM).is_none());
+    }
+
+    /// The rest of a step, once everyone has looked around. `vacant` says where newcomers fit.
+    pub fn act(&mut self, vacant: impl Fn(&Self, Vec2) -> bool) {
+        self.agent_steps += u64::from(self.world.len());
+        self.timed(2, |sim| systems::walk(&mut sim.world, &sim.walls));
+        let arrived = self.timed(3, |sim| {
+            systems::survey(&mut sim.world, &sim.floor, &mut sim.routes, sim.steps);
+            systems::route(&mut sim.world, &sim.floor, &sim.routes, sim.steps)
+        });
+        self.timed(4, |sim| sim.turn_over(&arrived, vacant));
+        self.steps += 1;
+    }
+
+    /// Whether everyone has left, and nobody is coming.
+    pub fn is_over(&self) -> bool {
+        self.world.is_empty() && self.entrances.waiting() == 0
+    }
+
+    /// Simulated time.
+    pub fn seconds(&self) -> f32 {
+        self.steps as f32 * TIME_STEP
+    }
+
+    /// A fingerprint of exactly where everyone is and how they are moving.
+    pub fn state_hash(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for (entity, at, motion) in &mut self.world.query::<(Entity, &Position, &Motion)>() {
+            let state = [
+                at.0.x,
+                at.0.y,
+                motion.heading.x,
+                motion.heading.y,
+                motion.speed,
+            ];
+            (entity.to_bits(), state.map(f32::to_bits)).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    fn timed<R>(&mut self, phase: usize, system: impl FnOnce(&mut Self) -> R) -> R {
+        let start = Instant::now();
+        let result = system(self);
+        self.times[phase] += start.elapsed();
+        result
+    }
+}

@@ -1,0 +1,162 @@
+//! Flow fields: for each destination, the way to walk from every cell.
+//!
+//! They are planned again and again, a few cells each step, so that they lead around jams.
+
+use hecs_spatial::glam::{I8Vec2, Vec2, vec2};
+use rayon::prelude::*;
+
+use super::floor::{Floor, Rect};
+use super::traffic::Traffic;
+use super::walls::Walls;
+
+/// Ground this near a wall costs more, so that routes aim for the middle of a narrow door.
+const BERTH: f32 = 0.4;
+const COST_AT_WALL: f32 = 3.0;
+
+/// The front is a ring of buckets by cost, which is several times faster than a heap.
+const BUCKETS: usize = 256;
+const BUCKETS_PER_COST: f32 = 4.0;
+/// No cell may cost a whole turn of the ring.
+const MAX_COST: f32 = (BUCKETS - 2) as f32 / BUCKETS_PER_COST;
+
+pub struct Routes {
+    /// For each destination, the places that count as reaching it.
+    pub destinations: Vec<Vec<Rect>>,
+    pub traffic: Traffic,
+    /// A direction for each destination and cell. It is zero at the destination.
+    fields: Vec<Vec<I8Vec2>>,
+    /// The cost of each cell when nobody is on it.
+    ground: Vec<f32>,
+    /// Which field is being planned again, and how far that has got.
+    current: usize,
+    march: March,
+}
+
+impl Routes {
+    /// Each field leads to the nearest of its destination's places.
+    pub fn new(floor: &Floor, walls: &Walls, destinations: &[Vec<Rect>]) -> Self {
+        let ground: Vec<f32> = (0..floor.open.len())
+            .into_par_iter()
+            .map(|cell| walls.distance(floor.cell(cell).center(), BERTH))
+            .map(|distance| COST_AT_WALL + (1.0 - COST_AT_WALL) * distance / BERTH)
+            .collect();
+        let plan = |places: &Vec<Rect>| {
+            let (mut field, mut march) = (vec![I8Vec2::ZERO; ground.len()], March::default());
+            march.start(floor, places);
+            march.advance(floor, &mut field, usize::MAX, |cell| ground[cell]);
+            field
+        };
+        Self {
+            destinations: destinations.to_vec(),
+            traffic: Traffic::new(floor),
+            fields: destinations.par_iter().map(plan).collect(),
+            ground,
+            current: 0,
+            march: March::default(),
+        }
+    }
+
+    /// The unit direction from `cell` towards `destination`, or `None` on arrival.
+    #[inline]
+    pub fn direction(&self, destination: usize, cell: usize) -> Option<Vec2> {
+        self.fields[destination][cell].as_vec2().try_normalize()
+    }
+
+    /// Brings up to `cells` cells of one field up to date with the traffic.
+    pub fn replan(&mut self, floor: &Floor, cells: usize) {
+        if self.march.queued == 0 {
+            self.current = (self.current + 1) % self.fields.len();
+            self.march.start(floor, &self.destinations[self.current]);
+        }
+        let cost = |cell| self.ground[cell] * self.traffic.cost(floor.cell(cell).center());
+        (self.march).advance(floor, &mut self.fields[self.current], cells, cost);
+    }
+}
+
+/// Fast marching: Dijkstra's algorithm, but the front crosses a cell at any angle.
+///
+/// It spreads from the goal, so a half-rewritten field still works: old cells lead to new ones.
+#[derive(Default)]
+struct March {
+    /// The least known cost of reaching the goal from each cell.
+    totals: Vec<f32>,
+    /// Open cells that the front has not yet passed.
+    unsettled: Vec<bool>,
+    buckets: Vec<Vec<u32>>,
+    bucket: usize,
+    queued: usize,
+}
+
+impl March {
+    fn start(&mut self, floor: &Floor, places: &[Rect]) {
+        self.totals.clear();
+        self.totals.resize(floor.open.len(), f32::INFINITY);
+        self.unsettled.clone_from(&floor.open);
+        self.buckets.resize(BUCKETS, Vec::new());
+        self.bucket = 0;
+        let goals = places.iter().flat_map(|&place| floor.cells_in(place));
+        for cell in goals.filter(|&cell| floor.open[cell]) {
+            self.enqueue(cell, 0.0);
+        }
+    }
+
+    #[inline]
+    fn enqueue(&mut self, cell: usize, total: f32) {
+        self.totals[cell] = total;
+        let bucket = self.bucket.max((total * BUCKETS_PER_COST) as usize);
+        self.buckets[bucket % BUCKETS].push(cell as u32);
+        self.queued += 1;
+    }
+
+    fn advance(
+        &mut self,
+        floor: &Floor,
+        field: &mut [I8Vec2],
+        mut cells: usize,
+        cost: impl Fn(usize) -> f32,
+    ) {
+        while cells > 0 && self.queued > 0 {
+            let Some(cell) = self.buckets[self.bucket % BUCKETS].pop() else {
+                self.bucket += 1;
+                continue;
+            };
+            self.queued -= 1;
+            let cell = cell as usize;
+            if !std::mem::take(&mut self.unsettled[cell]) {
+                continue;
+            }
+            cells -= 1;
+            field[cell] = downhill(self.totals[cell], self.around(floor, cell));
+            for next in floor.beside(cell) {
+                if self.unsettled[next] {
+                    let total = cross(cost(next).min(MAX_COST), self.around(floor, next));
+                    if total < self.totals[next] {
+                        self.enqueue(next, total);
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn around(&self, floor: &Floor, cell: usize) -> [f32; 4] {
+        floor.beside(cell).map(|next| self.totals[next])
+    }
+}
+
+/// The total for a cell that costs `cost` to cross, from its neighbours' totals.
+#[inline]
+fn cross(cost: f32, [left, right, up, down]: [f32; 4]) -> f32 {
+    let (x, y) = (left.min(right), up.min(down));
+    let lead = (x - y).abs().min(cost);
+    x.min(y) + (lead + (2.0 * cost * cost - lead * lead).sqrt()) / 2.0
+}
+
+/// Points only at neighbours that are nearer the goal, so following it always gets there.
+#[inline]
+fn downhill(total: f32, around: [f32; 4]) -> I8Vec2 {
+    let [left, right, up, down] = around.map(|next| (total - next).max(0.0));
+    let steeper = |back: f32, forth: f32| if back > forth { -back } else { forth };
+    let slope = vec2(steeper(left, right), steeper(up, down));
+    (slope.normalize_or_zero() * 127.0).as_i8vec2()
+}

@@ -1,0 +1,171 @@
+//! Draws the simulation. The indexes find what is on screen, and who is under the pointer.
+
+mod camera;
+mod coloring;
+mod player;
+
+use hecs_spatial::glam::{Vec2, Vec3Swizzles, vec2};
+use hecs_spatial::hecs::Entity;
+use hecs_spatial::{Cell, Region, Sphere};
+
+use crate::sim::Simulation;
+use crate::sim::floor::Rect;
+use crate::sim::model::RADIUS;
+use crate::sim::perception::{Body, SIGHT};
+use crate::viewer::{Canvas, Color, mix};
+use camera::Camera;
+pub use coloring::Coloring;
+pub use player::{CONTROLS, Player};
+
+const OUTSIDE: Color = [6, 8, 14];
+const GROUND: Color = [11, 14, 25];
+const ROOF: Color = [27, 33, 52];
+const EAVES: Color = [66, 78, 112];
+const GOAL: Color = [38, 48, 74];
+const CELL: Color = [120, 200, 150];
+const WHITE: Color = [255; 3];
+
+/// A person's tail shows this many seconds of walking.
+const TAIL: f32 = 0.9;
+/// Pixels per metre from which people have tails, and below which they are single pixels.
+const TAIL_SCALE: f32 = 4.0;
+const DOT_SCALE: f32 = 1.5;
+/// Cells narrower than this many pixels are not opened.
+const SMALLEST_CELL: f32 = 48.0;
+
+pub struct View {
+    pub coloring: Coloring,
+    pub cells: bool,
+    camera: Camera,
+    selected: Option<Entity>,
+    /// Seconds since the index's snapshot. People are drawn that much farther on, to move smoothly.
+    lead: f32,
+}
+
+impl View {
+    pub fn new(area: Rect, size: Vec2, zoom: f32) -> Self {
+        let mut camera = Camera::fitting(area, size);
+        camera.zoom(zoom, size / 2.0);
+        Self {
+            coloring: Coloring::Direction,
+            cells: false,
+            camera,
+            selected: None,
+            lead: 0.0,
+        }
+    }
+
+    pub fn draw(&self, sim: &Simulation, canvas: &mut Canvas) {
+        canvas.clear(OUTSIDE);
+        self.fill(canvas, sim.floor.bounds(), 0.0, GROUND);
+        for &place in sim.routes.destinations.iter().flatten() {
+            self.fill(canvas, place, 0.0, GOAL);
+        }
+        self.draw_people(sim, canvas);
+        let walls = || sim.walls.index.within(self.camera.visible(0.0));
+        // Roofs cover the edges that the boxes of one building share.
+        walls().for_each(|wall| self.fill(canvas, *wall.data(), 1.0, EAVES));
+        walls().for_each(|wall| self.fill(canvas, *wall.data(), 0.0, ROOF));
+        if let Some(root) = sim.index.root().filter(|_| self.cells) {
+            self.draw_cell(root, canvas);
+        }
+        self.draw_selected(sim, canvas);
+        let caption = format!("{} people at {:.0} s", sim.index.len(), sim.seconds());
+        canvas.label(
+            vec2(12.0, canvas.size().y - 90.0),
+            &format!("{caption:<27}"),
+        );
+        (self.coloring).draw_legend(canvas, vec2(12.0, canvas.size().y - 60.0));
+    }
+
+    fn fill(&self, canvas: &mut Canvas, rect: Rect, grow: f32, color: Color) {
+        let [min, max] = [rect.min, rect.max].map(|corner| self.camera.pixel(corner));
+        canvas.fill_rect(min - grow, max + grow, color);
+    }
+
+    fn pixel_of(&self, Body { position, motion }: &Body) -> Vec2 {
+        (self.camera).pixel(*position + motion.heading * motion.speed * self.lead)
+    }
+
+    fn draw_people(&self, sim: &Simulation, canvas: &mut Canvas) {
+        let visible = self.camera.visible(SIGHT);
+        let paint = |body: &Body, neighbors| (*body, self.coloring.color(&body.motion, neighbors));
+        let people: Vec<_> = if self.coloring == Coloring::Density {
+            let on_screen = sim.index.filter(|hit| visible.intersects(&hit.bounds()));
+            let around = on_screen.neighbors(SIGHT).among(&sim.index);
+            let painted = around.map(|me, others| paint(me.data(), others.len()));
+            painted.into_iter().map(|(_, person)| person).collect()
+        } else {
+            let on_screen = sim.index.within(visible);
+            on_screen.map(|hit| paint(hit.data(), 0)).collect()
+        };
+
+        let scale = self.camera.scale;
+        let radius = RADIUS * scale;
+        if scale >= TAIL_SCALE {
+            for (body, color) in &people {
+                let tail = body.motion.heading * (-body.motion.speed * TAIL * scale);
+                draw_tail(canvas, self.pixel_of(body), tail, radius, *color);
+            }
+        }
+        for (body, color) in &people {
+            if scale < DOT_SCALE {
+                canvas.blend(self.pixel_of(body), *color, 0.25 + 0.4 * scale);
+            } else {
+                canvas.disc(
+                    self.pixel_of(body),
+                    radius.max(0.6),
+                    mix(*color, WHITE, 0.1),
+                );
+            }
+        }
+    }
+
+    fn draw_cell(&self, cell: Cell<Entity, Body>, canvas: &mut Canvas) {
+        let bounds = cell.bounds();
+        if !self.camera.visible(0.0).intersects(&bounds) {
+            return;
+        }
+        let [min, max] = [bounds.min, bounds.max].map(|corner| self.camera.pixel(corner.xy()));
+        if cell.is_leaf() || (max - min).max_element() < SMALLEST_CELL {
+            canvas.rect(min, max, mix(GROUND, CELL, 0.5));
+        } else {
+            cell.children()
+                .for_each(|child| self.draw_cell(child, canvas));
+            canvas.rect(min, max, CELL);
+        }
+    }
+
+    fn draw_selected(&self, sim: &Simulation, canvas: &mut Canvas) {
+        let Some(me) = self.selected.and_then(|entity| sim.index.get(entity)) else {
+            return;
+        };
+        let (center, scale) = (self.pixel_of(me.data()), self.camera.scale);
+        let others = sim.index.filter(|other| other.entity() != me.entity());
+        let mut neighbors = 0;
+        for other in others.within(Sphere::new(me.position(), SIGHT)) {
+            canvas.line(center, self.pixel_of(other.data()), mix(GROUND, WHITE, 0.7));
+            neighbors += 1;
+        }
+        canvas.circle(center, SIGHT * scale, WHITE);
+        canvas.disc(center, RADIUS * scale + 1.0, WHITE);
+        let facts = format!("{:.2} m/s\n{neighbors} neighbours", me.data().motion.speed);
+        canvas.label(center + vec2(SIGHT * scale + 8.0, -24.0), &facts);
+    }
+}
+
+/// A streak from `head` that narrows and fades along `tail`.
+fn draw_tail(canvas: &mut Canvas, head: Vec2, tail: Vec2, radius: f32, color: Color) {
+    let (end, reach) = (head + tail, radius + 0.5);
+    let per_length = tail / tail.length_squared().max(1.0);
+    canvas.shade(
+        head.min(end) - reach,
+        head.max(end) + reach,
+        color,
+        |pixel| {
+            let along = (pixel - head).dot(per_length).clamp(0.0, 1.0);
+            let cover = reach - 0.6 * radius * along - pixel.distance(head + tail * along);
+            cover.min(1.0) * 0.6 * (1.0 - along)
+        },
+    );
+}
