@@ -100,6 +100,7 @@ impl Ray {
     /// The outward normal of the face through which the ray enters `bounds`.
     ///
     /// From inside, that face lies behind the origin. The normal is zero for a bad ray.
+    #[inline]
     pub fn normal(&self, bounds: Aabb) -> Vec3 {
         let mut latest = (f32::NEG_INFINITY, Vec3::ZERO);
         for (axis, unit) in Vec3::AXES.into_iter().enumerate() {
