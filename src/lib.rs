@@ -5,6 +5,8 @@ mod morton;
 mod octree;
 mod shape;
 mod simd;
+#[cfg(feature = "voxel")]
+pub mod voxel;
 
 pub use {glam, hecs};
 

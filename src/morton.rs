@@ -34,3 +34,12 @@ pub(crate) fn spread3<B: Bits>(v: B) -> B {
 pub(crate) fn key3<B: Bits>([x, y, z]: [B; 3]) -> B {
     spread3(x) | spread3(y) << 1 | spread3(z) << 2
 }
+
+/// The key of a cell with 20-bit coordinates.
+#[cfg(feature = "voxel")]
+#[inline(always)]
+pub(crate) fn wide_key3([x, y, z]: [u32; 3]) -> u64 {
+    let low = key3([x & 1023, y & 1023, z & 1023]);
+    let high = key3([x >> 10 & 1023, y >> 10 & 1023, z >> 10 & 1023]);
+    u64::from(high) << 30 | u64::from(low)
+}

@@ -1,0 +1,35 @@
+//! A camera that orbits a scene, with z up.
+
+use hecs_spatial::Aabb;
+use hecs_spatial::glam::{Vec2, Vec3, vec3};
+
+pub struct Camera {
+    pub target: Vec3,
+    pub distance: f32,
+    /// Yaw and pitch, in radians.
+    pub angles: Vec2,
+}
+
+impl Camera {
+    /// Looks down on `bounds` from the front, with most of it in view.
+    pub fn framing(bounds: Aabb) -> Self {
+        Self {
+            target: bounds.center(),
+            distance: bounds.min.distance(bounds.max),
+            angles: Vec2::new(-1.0, 0.5),
+        }
+    }
+
+    /// The eye, and the direction through each pixel of a picture of this size.
+    pub fn view(&self, size: Vec2) -> (Vec3, impl Fn(Vec2) -> Vec3 + use<>) {
+        let (around, pitch) = (Vec2::from_angle(self.angles.x), self.angles.y);
+        let back = (around * pitch.cos()).extend(pitch.sin());
+        let right = vec3(-around.y, around.x, 0.0);
+        let up = back.cross(right);
+        let direction = move |pixel: Vec2| {
+            let offset = (pixel - size / 2.0) / size.y;
+            right * offset.x - up * offset.y - back
+        };
+        (self.target + back * self.distance, direction)
+    }
+}

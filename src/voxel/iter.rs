@@ -1,0 +1,136 @@
+//! Iteration over the voxels in a box.
+
+use std::iter::FusedIterator;
+
+use glam::IVec3;
+
+use super::VoxelOctree;
+use super::grid::{BRICK, CHUNK, LEVELS, Span, child_corner, has, rank, take_first};
+use super::store::{Cell, Node, Store};
+
+/// The voxels of a [`VoxelOctree`], or of a box in it, each with its value, in Z order.
+#[derive(Clone)]
+pub struct Voxels<'a, V> {
+    store: &'a Store<V>,
+    span: Span,
+    /// The node that is open at each level. Those below `level` are spent.
+    path: [Visit<'a, V>; LEVELS],
+    level: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Visit<'a, V> {
+    content: Content<'a, V>,
+    corner: IVec3,
+    /// The children still to be visited.
+    pending: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Content<'a, V> {
+    Solid(V),
+    Node(&'a Node),
+    Brick(u64, &'a [V]),
+}
+
+impl<'a, V: Copy + Eq> Voxels<'a, V> {
+    pub(super) fn new(tree: &'a VoxelOctree<V>, span: Span) -> Self {
+        let root = Visit {
+            content: Content::Node(&tree.root),
+            corner: tree.corner,
+            pending: 0,
+        };
+        let mut voxels = Self {
+            store: &tree.store,
+            span,
+            path: [root; LEVELS],
+            level: tree.level,
+        };
+        if let Some(span) = span.intersection(tree.span()) {
+            voxels.span = span;
+            voxels.open(root.content, root.corner);
+        }
+        voxels
+    }
+
+    #[inline]
+    fn open(&mut self, content: Content<'a, V>, corner: IVec3) {
+        let occupied = match content {
+            Content::Solid(_) => u64::MAX,
+            Content::Node(node) => node.occupied(),
+            Content::Brick(mask, _) => mask,
+        };
+        self.path[self.level as usize] = Visit {
+            content,
+            corner,
+            pending: occupied & self.span.touched(corner, self.level),
+        };
+    }
+
+    /// Opens the next brick that has a voxel in the box.
+    fn advance(&mut self) -> Option<()> {
+        while self.path[BRICK as usize].pending == 0 {
+            let visit = self.path.get_mut(self.level as usize)?;
+            if visit.pending == 0 {
+                self.level += 1;
+                continue;
+            }
+            let index = take_first(&mut visit.pending);
+            let corner = child_corner(visit.corner, self.level, index);
+            let content = match visit.content {
+                Content::Node(node) => self.child(node, index),
+                solid => solid,
+            };
+            self.level -= 1;
+            self.open(content, corner);
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn child(&self, node: &'a Node, index: u32) -> Content<'a, V> {
+        let store = self.store;
+        if self.level > CHUNK {
+            return match store.child(node, index) {
+                Cell::Uniform(Some(value)) => Content::Solid(value),
+                _ => Content::Node(store.mixed_child(node, index)),
+            };
+        }
+        let values = &store.values.items[node.values.start() + store.values_before(node, index)..];
+        if has(node.solid, index) {
+            Content::Solid(values[0])
+        } else {
+            Content::Brick(store.brick(node, index), values)
+        }
+    }
+}
+
+impl<V: Copy + Eq> Iterator for Voxels<'_, V> {
+    type Item = (IVec3, V);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.path[BRICK as usize].pending == 0 {
+            self.advance()?;
+        }
+        let brick = &mut self.path[BRICK as usize];
+        let index = take_first(&mut brick.pending);
+        let value = match brick.content {
+            Content::Solid(value) => value,
+            Content::Brick(mask, values) => values[rank(mask, index)],
+            Content::Node(_) => unreachable!("a chunk's children are bricks"),
+        };
+        Some((child_corner(brick.corner, BRICK, index), value))
+    }
+}
+
+impl<V: Copy + Eq> FusedIterator for Voxels<'_, V> {}
+
+impl<'a, V: Copy + Eq> IntoIterator for &'a VoxelOctree<V> {
+    type Item = (IVec3, V);
+    type IntoIter = Voxels<'a, V>;
+
+    fn into_iter(self) -> Voxels<'a, V> {
+        self.iter()
+    }
+}

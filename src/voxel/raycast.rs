@@ -1,0 +1,231 @@
+//! The front-to-back walk that serves rays, sweeps and levels of detail.
+
+use fearless_simd::{Simd, dispatch};
+use glam::{IVec3, Vec3};
+
+use super::grid::{BRICK, CHUNK, LEVELS, has, indices, take_first};
+use super::probe::{Planes, Probe};
+use super::store::Node;
+use super::{MAX_COORDINATE, VoxelOctree};
+use crate::{Aabb, Ray};
+
+/// The first voxel that a ray or a sweep meets.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct VoxelHit<V> {
+    /// The voxel's position.
+    pub voxel: IVec3,
+    /// The voxel's value.
+    pub value: V,
+    /// The distance along the ray, as [`Ray::hit`] gives it.
+    pub distance: f32,
+    /// The outward normal of the face entered, as [`Ray::normal`] gives it.
+    pub normal: Vec3,
+}
+
+/// Stands for any part of a solid region.
+const FULL: Node = Node {
+    solid: u64::MAX,
+    ..Node::EMPTY
+};
+
+impl<V: Copy + Eq> VoxelOctree<V> {
+    /// The first voxel that a ray or a sweep meets, exactly as [`Ray::hit`] on each would find it.
+    pub fn raycast(&self, ray: Ray) -> Option<VoxelHit<V>> {
+        if !meets_in_order(&ray) {
+            return self.raycast_coarse(ray, 0);
+        }
+        // The common case has a copy of the walk to itself.
+        dispatch!(self.simd, simd => self.cast::<_, true>(simd, &ray, 0))
+    }
+
+    /// A [`raycast`](Self::raycast) whose depth stops `levels` octree levels above the voxels.
+    ///
+    /// It treats each aligned cube `2^levels` wide that holds any voxel as solid. The distance and
+    /// the normal are that cube's; the voxel is one in it, on the side that faces the ray.
+    /// More than 19 levels count as 19.
+    pub fn raycast_coarse(&self, ray: Ray, levels: u32) -> Option<VoxelHit<V>> {
+        let levels = levels.min(MAX_COORDINATE.count_ones());
+        if levels <= 2 * self.level && meets_in_order(&ray) {
+            dispatch!(self.simd, simd => self.cast::<_, true>(simd, &ray, levels))
+        } else {
+            dispatch!(self.simd, simd => self.cast::<_, false>(simd, &ray, levels))
+        }
+    }
+
+    #[inline(always)]
+    fn cast<S: Simd, const IN_ORDER: bool>(
+        &self,
+        simd: S,
+        ray: &Ray,
+        coarseness: u32,
+    ) -> Option<VoxelHit<V>> {
+        if ray.max_distance < 0.0 {
+            return None;
+        }
+        let mut walk = Walk::<V, S, IN_ORDER> {
+            tree: self,
+            probe: Probe::new(simd, ray),
+            ray,
+            coarseness,
+            best: None,
+            best_rank: (f32::INFINITY, f32::INFINITY),
+        };
+        walk.run();
+        let (voxel, value) = walk.best?;
+        let bounds = cube_around(voxel, coarseness);
+        Some(VoxelHit {
+            voxel,
+            value,
+            distance: ray.hit(bounds)?,
+            normal: ray.normal(bounds),
+        })
+    }
+}
+
+/// Whether the ray leaves each cell before it enters the next. A sweep is in several at once, and
+/// so is a ray that runs in the plane between two layers.
+#[inline(always)]
+fn meets_in_order(ray: &Ray) -> bool {
+    let in_plane = || {
+        let on_grid = ray.origin().fract().cmpeq(Vec3::ZERO);
+        (on_grid & !ray.inverse.is_finite_mask()).any()
+    };
+    !ray.is_sweep() && (ray.inverse.is_finite() || !in_plane())
+}
+
+/// The aligned cube `2^levels` wide that holds `voxel`.
+#[inline(always)]
+fn cube_around(voxel: IVec3, levels: u32) -> Aabb {
+    let min = voxel >> levels << levels;
+    Aabb {
+        min: min.as_vec3(),
+        max: (min + (1 << levels)).as_vec3(),
+    }
+}
+
+/// With `IN_ORDER`, the first voxel found is the answer. Otherwise the walk goes on through every
+/// cell that could hold a better one.
+struct Walk<'a, V, S: Simd, const IN_ORDER: bool> {
+    tree: &'a VoxelOctree<V>,
+    probe: Probe<S>,
+    ray: &'a Ray,
+    coarseness: u32,
+    best: Option<(IVec3, V)>,
+    /// The best voxel's distance and precedence.
+    best_rank: (f32, f32),
+}
+
+impl<V: Copy + Eq, S: Simd, const IN_ORDER: bool> Walk<'_, V, S, IN_ORDER> {
+    #[inline(always)]
+    fn run(&mut self) {
+        let (tree, mut level) = (self.tree, self.tree.level);
+        let (mut node, mut planes) = (&tree.root, self.probe.planes(tree.corner, level));
+        let mut pending = self.probe.mirror(node.occupied());
+        // The root is not aligned, so coarse cubes wider than its children may reach outside it.
+        if self.coarseness <= 2 * level {
+            pending &= self.probe.crossed(planes, level);
+        }
+        // The nodes above, and a bit for each level whose node has children still pending.
+        let mut above = [None; LEVELS];
+        let mut planes_above = [planes; LEVELS];
+        let mut unfinished = 0_u32;
+        loop {
+            if pending == 0 {
+                level = unfinished.trailing_zeros();
+                let Some(&Some(visit)) = above.get(level as usize) else {
+                    return;
+                };
+                unfinished &= unfinished - 1;
+                ((node, pending), planes) = (visit, planes_above[level as usize]);
+            }
+            let mirrored = take_first(&mut pending);
+            let (index, inner) = (
+                mirrored ^ self.probe.flip,
+                self.probe.child(planes, level, mirrored),
+            );
+            if !IN_ORDER && self.improvement(inner, level).is_none() {
+                continue;
+            }
+            let child = if has(node.mixed, index) {
+                tree.store.mixed_child(node, index)
+            } else {
+                &FULL
+            };
+            let candidates = self.candidates(child.occupied(), inner, level - 1);
+            if candidates == 0 {
+                continue;
+            }
+            if level - 1 > CHUNK {
+                above[level as usize] = Some((node, pending));
+                planes_above[level as usize] = planes;
+                unfinished |= u32::from(pending != 0) << level;
+                (node, pending, planes, level) = (child, candidates, inner, level - 1);
+            } else if self.search_chunk(child, inner, candidates) {
+                return;
+            }
+        }
+    }
+
+    /// Returns whether the walk is over.
+    #[inline(always)]
+    fn search_chunk(&mut self, chunk: &Node, planes: Planes<S>, bricks: u64) -> bool {
+        let store = &self.tree.store;
+        for mirrored in indices(bricks) {
+            let (index, planes) = (
+                mirrored ^ self.probe.flip,
+                self.probe.child(planes, CHUNK, mirrored),
+            );
+            for mirrored in indices(self.candidates(store.brick(chunk, index), planes, BRICK)) {
+                let planes = self.probe.child(planes, BRICK, mirrored);
+                if !IN_ORDER {
+                    let Some(rank) = self.improvement(planes, BRICK) else {
+                        continue;
+                    };
+                    (self.best_rank, self.probe.limit) = (rank, rank.0);
+                }
+                let voxel = self.probe.corner(planes, BRICK);
+                // `FULL` has no values of its own.
+                let value = if chunk.solid == FULL.solid {
+                    self.tree.find(voxel)
+                } else {
+                    Some(store.voxel_value(chunk, index, mirrored ^ self.probe.flip))
+                };
+                self.best = value.map(|value| (voxel, value));
+                if IN_ORDER {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// The occupied children, in mirrored order, whose coarse cubes the ray meets.
+    #[inline(always)]
+    fn candidates(&self, occupied: u64, planes: Planes<S>, level: u32) -> u64 {
+        let occupied = self.probe.mirror(occupied);
+        match self.coarseness.saturating_sub(2 * level) {
+            0 => occupied & self.probe.crossed(planes, level),
+            1 => occupied & whole_octants(self.probe.crossed(planes, level)),
+            _ => occupied,
+        }
+    }
+
+    /// The rank of a child at `level`, if it beats the best voxel's. Nothing in it ranks better.
+    #[inline(always)]
+    fn improvement(&self, child: Planes<S>, level: u32) -> Option<(f32, f32)> {
+        let bounds = cube_around(
+            self.probe.corner(child, level),
+            self.coarseness.max(2 * level),
+        );
+        let rank = (self.ray.hit(bounds)?, self.ray.precedence(bounds));
+        (rank < self.best_rank).then_some(rank)
+    }
+}
+
+/// Fills each byte, which is an octant of the node, that has any bit set.
+#[inline(always)]
+fn whole_octants(mask: u64) -> u64 {
+    const LOW_SEVEN: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+    let any = (((mask & LOW_SEVEN) + LOW_SEVEN) | mask) & !LOW_SEVEN;
+    (any >> 7) * 0xff
+}
