@@ -138,6 +138,19 @@ impl Canvas {
 
     /// Fills any polygon by the even-odd rule. Polygons that share an edge leave no gap.
     pub fn fill_polygon(&mut self, corners: &[Vec2], color: Color) {
+        self.spans(corners, |span| span.fill(color));
+    }
+
+    /// Mixes `color` into the pixels that [`fill_polygon`](Self::fill_polygon) would fill.
+    pub fn blend_polygon(&mut self, corners: &[Vec2], color: Color, opacity: f32) {
+        self.spans(corners, |span| {
+            for pixel in span {
+                *pixel = mix(*pixel, color, opacity);
+            }
+        });
+    }
+
+    fn spans(&mut self, corners: &[Vec2], paint: impl Fn(&mut [Color])) {
         let heights = corners.iter().map(|corner| corner.y);
         let top = heights.clone().fold(f32::INFINITY, f32::min);
         let bottom = heights.fold(f32::NEG_INFINITY, f32::max);
@@ -154,7 +167,7 @@ impl Canvas {
             crossings.sort_by(f32::total_cmp);
             for span in crossings.chunks_exact(2) {
                 let columns = centers_between(span[0], span[1], self.width);
-                self.pixels[row * self.width..][columns].fill(color);
+                paint(&mut self.pixels[row * self.width..][columns]);
             }
         }
     }
