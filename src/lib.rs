@@ -1,5 +1,7 @@
 //! A spatial index for the hecs ECS.
 
+#[cfg(feature = "bsp")]
+pub mod bsp;
 mod ecs;
 mod morton;
 mod octree;

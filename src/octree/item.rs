@@ -6,7 +6,7 @@ use super::layout::DEFAULT_LAYERS;
 use crate::shape::{Aabb, vec3};
 
 /// Coordinates up to this size keep every squared distance finite.
-pub(super) const COORDINATE_LIMIT: f32 = 1e18;
+pub(crate) const COORDINATE_LIMIT: f32 = 1e18;
 
 /// A point or a box, with its layers and a copy of whatever queries should be able to read.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -20,6 +20,8 @@ pub(crate) use build::{CHUNK, Chunk, PARALLEL_BUILD, in_pool_if};
 pub use cell::Cell;
 pub use hit::Hit;
 pub(crate) use id_table::IdTable;
+#[cfg(feature = "bsp")]
+pub(crate) use item::COORDINATE_LIMIT;
 pub use item::Item;
 use layout::{Layout, bytes};
 pub use query::{

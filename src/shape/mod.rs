@@ -3,6 +3,8 @@
 mod aabb;
 mod frustum;
 mod plane;
+#[cfg(feature = "bsp")]
+pub(crate) mod polygon;
 mod ray;
 mod region;
 mod sphere;

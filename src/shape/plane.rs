@@ -42,3 +42,20 @@ impl Plane {
         ]
     }
 }
+
+#[cfg(feature = "bsp")]
+impl Plane {
+    /// The plane through `point`. The offset suits the normal as it is after rounding.
+    #[inline]
+    pub fn through(point: glam::DVec3, normal: glam::DVec3) -> Self {
+        let normal = normal.as_vec3();
+        let offset = -normal.as_dvec3().dot(point) as f32;
+        Self { normal, offset }
+    }
+
+    /// [`height`](Self::height) without the rounding of `f32`.
+    #[inline(always)]
+    pub fn precise_height(&self, point: glam::DVec3) -> f64 {
+        self.normal.as_dvec3().dot(point) + f64::from(self.offset)
+    }
+}

@@ -1,0 +1,70 @@
+//! The polygons to race on.
+
+use std::f32::consts::{PI, TAU};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use hecs_spatial::glam::{Vec3, vec3};
+
+pub type Polygons = Vec<Vec<Vec3>>;
+
+pub fn direction(rng: &mut Rng) -> Vec3 {
+    let (z, angle) = (rng.f32() * 2.0 - 1.0, rng.f32() * TAU);
+    let radius = (1.0 - z * z).sqrt();
+    vec3(radius * angle.cos(), radius * angle.sin(), z)
+}
+
+/// Squares of side 0.1, at any angle, centred in the unit cube.
+pub fn quads(count: usize) -> Polygons {
+    let mut rng = Rng::with_seed(1);
+    let mut quad = || {
+        let center = vec3(rng.f32(), rng.f32(), rng.f32());
+        let normal = direction(&mut rng);
+        let u = normal.cross(direction(&mut rng)).normalize() * 0.05;
+        let v = normal.cross(u);
+        vec![
+            center - u - v,
+            center + u - v,
+            center + u + v,
+            center - u + v,
+        ]
+    };
+    (0..count).map(|_| quad()).collect()
+}
+
+/// A globe of about `faces` faces, tilted so that no seam follows an axis.
+pub fn globe(faces: usize) -> Polygons {
+    let rings = (faces as f32 / 2.0).sqrt().round() as usize;
+    let tilt = hecs_spatial::glam::Quat::from_scaled_axis(vec3(0.3, 0.5, 0.7));
+    let at = |(ring, step): (usize, usize)| {
+        let [down, around] = [ring, step % (2 * rings)].map(|i| i as f32 * PI / rings as f32);
+        let radius = down.sin().max(0.0);
+        tilt * vec3(radius * around.cos(), down.cos(), radius * around.sin())
+    };
+    let cells = (0..rings).flat_map(|i| (0..2 * rings).map(move |j| (i, j)));
+    cells
+        .map(|(i, j)| {
+            [(i, j), (i, j + 1), (i + 1, j + 1), (i + 1, j)]
+                .map(at)
+                .to_vec()
+        })
+        .collect()
+}
+
+/// The triangles of an OBJ file. plane-split takes neither bent nor concave faces.
+pub fn obj(path: &Path) -> Result<Polygons> {
+    let options = tobj::LoadOptions {
+        triangulate: true,
+        ignore_lines: true,
+        ignore_points: true,
+        ..Default::default()
+    };
+    let (models, _) = tobj::load_obj(path, &options)
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    let triangles = models.iter().flat_map(|model| {
+        let corner = |&i: &u32| Vec3::from_slice(&model.mesh.positions[3 * i as usize..]);
+        (model.mesh.indices.chunks(3)).map(move |triangle| triangle.iter().map(corner).collect())
+    });
+    Ok(triangles.collect())
+}

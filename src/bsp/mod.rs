@@ -1,0 +1,22 @@
+#![doc = include_str!("../../docs/bsp.md")]
+
+mod build;
+mod contact;
+mod error;
+mod faces;
+mod fragment;
+mod layout;
+mod merge;
+mod order;
+mod piece;
+mod queries;
+mod slab;
+mod splitter;
+mod tree;
+
+pub use error::{Flaw, Skipped, TooManyFragments};
+pub use fragment::Fragment;
+pub use merge::{Drawable, Merged};
+pub use order::{Ordered, Viewpoint};
+pub use queries::Impact;
+pub use tree::BspTree;

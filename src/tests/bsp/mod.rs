@@ -1,0 +1,8 @@
+//! BSP trees against a depth buffer and brute-force rays.
+
+mod building;
+mod oracle;
+mod order;
+mod queries;
+mod scenes;
+mod stress;
