@@ -146,6 +146,11 @@ impl<V: Copy + Eq, S: Simd, const IN_ORDER: bool> Walk<'_, V, S, IN_ORDER> {
             if !IN_ORDER && self.improvement(inner, level).is_none() {
                 continue;
             }
+            if !IN_ORDER && node.solid == FULL.solid {
+                // The first child met in a solid node is the lowest on every axis, so no other
+                // ranks better. Without this, a vast sweep would search along its whole edge.
+                pending = 0;
+            }
             let child = if has(node.mixed, index) {
                 tree.store.mixed_child(node, index)
             } else {

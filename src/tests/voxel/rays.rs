@@ -110,11 +110,31 @@ fn rays_meet_vast_regions_where_they_meet_their_boxes() {
             assert_eq!(cast(&tree, ray, levels), nearest(ray, boxes()), "{ray:?}");
 
             // A grazing sweep touches a region sooner than the voxel that it presses into.
-            let sweep = random_sweep(&mut rng, ray);
-            if let Some(distance) = cast(&tree, sweep, levels) {
-                assert!(nearest(sweep, boxes()).unwrap() <= distance, "{sweep:?}");
+            let sweep = random_sweep(&mut rng, Ray::new(ray.origin(), ray.direction(), f32::MAX));
+            let (found, earliest) = (cast(&tree, sweep, levels), nearest(sweep, boxes()));
+            assert_eq!(found.is_some(), earliest.is_some(), "{sweep:?}");
+            assert!(earliest <= found, "{sweep:?}");
+            if let Some(hit) = tree.raycast_coarse(sweep, levels) {
+                let around = tree.within(hit.voxel - 2, hit.voxel + 2);
+                assert_eq!(
+                    nearest(sweep, around.map(|v| coarse_box(v.0, v.0, levels))),
+                    found
+                );
             }
         }
+    }
+}
+
+/// Each of these has millions of voxels tied along its trailing edge.
+#[test]
+fn a_vast_grazing_sweep_ends() {
+    let mut tree = Tree::new();
+    tree.fill(LOWEST, HIGHEST.with_y(-1), 1).unwrap();
+    for x in 0..1000 {
+        let half = vec3(2000.0, 4e5, 7e6);
+        let ray = Ray::new([x as f32, half.y, 0.0], [-1.0, -3e-4, 0.0], f32::INFINITY);
+        let hit = tree.raycast(ray.sweeping(half)).unwrap();
+        assert_eq!((hit.voxel.y, hit.normal), (-1, Vec3::Y));
     }
 }
 
