@@ -1,6 +1,6 @@
 //! The front-to-back walk that serves rays, sweeps and levels of detail.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 use glam::{IVec3, Vec3};
 
 use super::grid::{BRICK, CHUNK, LEVELS, has, indices, take_first};
@@ -30,12 +30,9 @@ const FULL: Node = Node {
 
 impl<V: Copy + Eq> VoxelOctree<V> {
     /// The first voxel that a ray or a sweep meets, exactly as [`Ray::hit`] on each would find it.
+    #[inline]
     pub fn raycast(&self, ray: Ray) -> Option<VoxelHit<V>> {
-        if !meets_in_order(&ray) {
-            return self.raycast_coarse(ray, 0);
-        }
-        // The common case has a copy of the walk to itself.
-        dispatch!(self.simd, simd => self.cast::<_, true>(simd, &ray, 0))
+        self.raycast_coarse(ray, 0)
     }
 
     /// A [`raycast`](Self::raycast) whose depth stops `levels` octree levels above the voxels.
@@ -45,40 +42,77 @@ impl<V: Copy + Eq> VoxelOctree<V> {
     /// More than 19 levels count as 19.
     pub fn raycast_coarse(&self, ray: Ray, levels: u32) -> Option<VoxelHit<V>> {
         let levels = levels.min(MAX_COORDINATE.count_ones());
-        if levels <= 2 * self.level && meets_in_order(&ray) {
-            dispatch!(self.simd, simd => self.cast::<_, true>(simd, &ray, levels))
+        let masks = Masks {
+            nodes: &self.store.nodes.items,
+            bricks: &self.store.bricks.items,
+            root: &self.root,
+            corner: self.corner,
+            level: self.level,
+        };
+        let found = masks.cast(self.simd, &ray, levels)?;
+        let value = dispatch!(self.simd, _ => match found.chunk {
+            // That may be `FULL`, which has no values of its own.
+            Node { solid: u64::MAX, .. } => self.find(found.voxel),
+            chunk => Some(self.store.voxel_value(chunk, found.brick, found.bit)),
+        })?;
+        let bounds = cube_around(found.voxel, levels);
+        Some(VoxelHit {
+            voxel: found.voxel,
+            value,
+            distance: ray.hit(bounds)?,
+            normal: ray.normal(bounds),
+        })
+    }
+}
+
+/// A tree without its values, so that the walk is compiled once and not for each type of value.
+struct Masks<'a> {
+    nodes: &'a [Node],
+    bricks: &'a [u64],
+    root: &'a Node,
+    corner: IVec3,
+    level: u32,
+}
+
+/// A voxel, and where it lies in its chunk.
+struct Found<'a> {
+    voxel: IVec3,
+    chunk: &'a Node,
+    brick: u32,
+    bit: u32,
+}
+
+impl Masks<'_> {
+    fn cast(&self, level: Level, ray: &Ray, coarseness: u32) -> Option<Found<'_>> {
+        if ray.max_distance < 0.0 {
+            None
+        } else if coarseness > 2 * self.level || !meets_in_order(ray) {
+            dispatch!(level, simd => self.walk::<_, false>(simd, ray, coarseness))
+        } else if coarseness > 0 {
+            dispatch!(level, simd => self.walk::<_, true>(simd, ray, coarseness))
         } else {
-            dispatch!(self.simd, simd => self.cast::<_, false>(simd, &ray, levels))
+            // The common case has a copy of the walk to itself.
+            dispatch!(level, simd => self.walk::<_, true>(simd, ray, 0))
         }
     }
 
     #[inline(always)]
-    fn cast<S: Simd, const IN_ORDER: bool>(
+    fn walk<S: Simd, const IN_ORDER: bool>(
         &self,
         simd: S,
         ray: &Ray,
         coarseness: u32,
-    ) -> Option<VoxelHit<V>> {
-        if ray.max_distance < 0.0 {
-            return None;
-        }
-        let mut walk = Walk::<V, S, IN_ORDER> {
+    ) -> Option<Found<'_>> {
+        let mut walk = Walk::<S, IN_ORDER> {
             tree: self,
             probe: Probe::new(simd, ray),
-            ray,
+            ray: *ray,
             coarseness,
             best: None,
             best_rank: (f32::INFINITY, f32::INFINITY),
         };
         walk.run();
-        let (voxel, value) = walk.best?;
-        let bounds = cube_around(voxel, coarseness);
-        Some(VoxelHit {
-            voxel,
-            value,
-            distance: ray.hit(bounds)?,
-            normal: ray.normal(bounds),
-        })
+        walk.best
     }
 }
 
@@ -105,21 +139,21 @@ fn cube_around(voxel: IVec3, levels: u32) -> Aabb {
 
 /// With `IN_ORDER`, the first voxel found is the answer. Otherwise the walk goes on through every
 /// cell that could hold a better one.
-struct Walk<'a, V, S: Simd, const IN_ORDER: bool> {
-    tree: &'a VoxelOctree<V>,
+struct Walk<'a, S: Simd, const IN_ORDER: bool> {
+    tree: &'a Masks<'a>,
     probe: Probe<S>,
-    ray: &'a Ray,
+    ray: Ray,
     coarseness: u32,
-    best: Option<(IVec3, V)>,
+    best: Option<Found<'a>>,
     /// The best voxel's distance and precedence.
     best_rank: (f32, f32),
 }
 
-impl<V: Copy + Eq, S: Simd, const IN_ORDER: bool> Walk<'_, V, S, IN_ORDER> {
+impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, S, IN_ORDER> {
     #[inline(always)]
     fn run(&mut self) {
         let (tree, mut level) = (self.tree, self.tree.level);
-        let (mut node, mut planes) = (&tree.root, self.probe.planes(tree.corner, level));
+        let (mut node, mut planes) = (tree.root, self.probe.planes(tree.corner, level));
         let mut pending = self.probe.mirror(node.occupied());
         // The root is not aligned, so coarse cubes wider than its children may reach outside it.
         if self.coarseness <= 2 * level {
@@ -152,7 +186,7 @@ impl<V: Copy + Eq, S: Simd, const IN_ORDER: bool> Walk<'_, V, S, IN_ORDER> {
                 pending = 0;
             }
             let child = if has(node.mixed, index) {
-                tree.store.mixed_child(node, index)
+                node.mixed_child(tree.nodes, index)
             } else {
                 &FULL
             };
@@ -173,14 +207,15 @@ impl<V: Copy + Eq, S: Simd, const IN_ORDER: bool> Walk<'_, V, S, IN_ORDER> {
 
     /// Returns whether the walk is over.
     #[inline(always)]
-    fn search_chunk(&mut self, chunk: &Node, planes: Planes<S>, bricks: u64) -> bool {
-        let store = &self.tree.store;
+    fn search_chunk(&mut self, chunk: &'a Node, planes: Planes<S>, bricks: u64) -> bool {
         for mirrored in indices(bricks) {
             let (index, planes) = (
                 mirrored ^ self.probe.flip,
                 self.probe.child(planes, CHUNK, mirrored),
             );
-            for mirrored in indices(self.candidates(store.brick(chunk, index), planes, BRICK)) {
+            for mirrored in
+                indices(self.candidates(chunk.brick(self.tree.bricks, index), planes, BRICK))
+            {
                 let planes = self.probe.child(planes, BRICK, mirrored);
                 if !IN_ORDER {
                     let Some(rank) = self.improvement(planes, BRICK) else {
@@ -188,14 +223,12 @@ impl<V: Copy + Eq, S: Simd, const IN_ORDER: bool> Walk<'_, V, S, IN_ORDER> {
                     };
                     (self.best_rank, self.probe.limit) = (rank, rank.0);
                 }
-                let voxel = self.probe.corner(planes, BRICK);
-                // `FULL` has no values of its own.
-                let value = if chunk.solid == FULL.solid {
-                    self.tree.find(voxel)
-                } else {
-                    Some(store.voxel_value(chunk, index, mirrored ^ self.probe.flip))
-                };
-                self.best = value.map(|value| (voxel, value));
+                self.best = Some(Found {
+                    voxel: self.probe.corner(planes, BRICK),
+                    chunk,
+                    brick: index,
+                    bit: mirrored ^ self.probe.flip,
+                });
                 if IN_ORDER {
                     return true;
                 }
@@ -209,9 +242,16 @@ impl<V: Copy + Eq, S: Simd, const IN_ORDER: bool> Walk<'_, V, S, IN_ORDER> {
     fn candidates(&self, occupied: u64, planes: Planes<S>, level: u32) -> u64 {
         let occupied = self.probe.mirror(occupied);
         match self.coarseness.saturating_sub(2 * level) {
-            0 => occupied & self.probe.crossed(planes, level),
-            1 => occupied & whole_octants(self.probe.crossed(planes, level)),
-            _ => occupied,
+            2.. => occupied,
+            octants => {
+                let crossed = self.probe.crossed(planes, level);
+                occupied
+                    & if octants == 0 {
+                        crossed
+                    } else {
+                        whole_octants(crossed)
+                    }
+            }
         }
     }
 

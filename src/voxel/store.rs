@@ -44,6 +44,21 @@ impl Node {
     pub fn solid_count(&self) -> usize {
         self.solid.count_ones() as usize
     }
+
+    #[inline(always)]
+    pub fn mixed_child<'a>(&self, nodes: &'a [Node], index: u32) -> &'a Node {
+        &nodes[self.children.start() + rank(self.mixed, index)]
+    }
+
+    /// The voxels of any child of a chunk.
+    #[inline(always)]
+    pub fn brick(&self, bricks: &[u64], index: u32) -> u64 {
+        if has(self.mixed, index) {
+            bricks[self.children.start() + rank(self.mixed, index)]
+        } else {
+            (self.solid >> index & 1).wrapping_neg()
+        }
+    }
 }
 
 /// A child of a node above the chunks.
@@ -80,17 +95,12 @@ impl<V: Copy + Eq> Store<V> {
 
     #[inline(always)]
     pub fn mixed_child(&self, node: &Node, index: u32) -> &Node {
-        &self.nodes.items[node.children.start() + rank(node.mixed, index)]
+        node.mixed_child(&self.nodes.items, index)
     }
 
-    /// The voxels of any child of a chunk.
     #[inline(always)]
     pub fn brick(&self, chunk: &Node, index: u32) -> u64 {
-        if has(chunk.mixed, index) {
-            self.bricks.items[chunk.children.start() + rank(chunk.mixed, index)]
-        } else {
-            (chunk.solid >> index & 1).wrapping_neg()
-        }
+        chunk.brick(&self.bricks.items, index)
     }
 
     /// Starts to load a chunk's values, so that this cache miss overlaps the one on its bricks.
