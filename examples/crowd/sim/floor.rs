@@ -83,7 +83,7 @@ impl Floor {
 
     #[inline]
     pub fn cell_at(&self, point: Vec2) -> usize {
-        let cell = (point / self.cell_size + 1.0).as_uvec2();
+        let cell = (point * self.cell_size.recip() + 1.0).as_ivec2();
         cell.y as usize * self.columns + cell.x as usize
     }
 

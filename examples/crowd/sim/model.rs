@@ -115,18 +115,17 @@ pub fn pace(motion: &mut Motion, temper: &mut Temper, seen: &Surroundings) -> Ve
     };
     // If each uses half of the gap, they cannot cross it. The millimetre keeps them from freezing.
     let half_gap = (seen.nearest - CRUSH).abs() / 2.0 + 0.001;
-    let velocity = velocity.clamp_length_max(half_gap * (1.0 / TIME_STEP));
-    lose_patience(motion, temper, velocity.dot(motion.way));
-    velocity
+    velocity.clamp_length_max(half_gap * (1.0 / TIME_STEP))
 }
 
 /// Breaks deadlocks: of those who are held up, some squeeze on while the others stand back.
 #[inline]
-fn lose_patience(motion: &mut Motion, temper: &mut Temper, progress: f32) {
-    if progress >= STALL_SPEED {
+pub fn lose_patience(motion: &mut Motion, temper: &mut Temper, velocity: Vec2) {
+    if velocity.dot(motion.way) >= STALL_SPEED {
         temper.stalled = (temper.stalled - TIME_STEP).max(0.0);
         motion.space += (SPACE - motion.space) * (TIME_STEP / CALMING_TIME);
-        temper.veer *= 1.0 - TIME_STEP / CALMING_TIME;
+        // Fading by a factor alone would end in subnormal numbers, which some CPUs are slow on.
+        temper.veer = temper.veer * (1.0 - TIME_STEP / CALMING_TIME) + f32::EPSILON;
     } else if temper.stalled < PATIENCE {
         temper.stalled += TIME_STEP;
     } else {
@@ -148,5 +147,5 @@ pub fn turn(motion: &mut Motion, temper: &Temper, seen: &Surroundings, from_wall
         let closeness = ((WALL_REACH - distance) / (WALL_REACH - RADIUS)).min(1.0);
         heading += outwards * closeness * ((-heading.dot(outwards)).max(0.0) + WALL_SHYNESS);
     }
-    motion.heading = heading.normalize_or(motion.way);
+    motion.heading = heading / heading.length().max(f32::EPSILON);
 }

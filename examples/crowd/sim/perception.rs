@@ -125,17 +125,18 @@ fn weigh<S: Simd>(me: &Body, poses: [f32x16<S>; 4], speed: f32x16<S>) -> Effects
     let in_sight = distance.simd_lt(SIGHT - 0.001);
 
     // Speed: who is in the strip ahead?
-    let ahead = dot(offset, heading).simd_gt(0.0);
+    let forward = dot(offset, heading);
+    let ahead = forward.simd_gt(0.0);
     let aside = dot(offset, heading.perp()).abs();
     let off_center = (aside - LANE_CORE).max(0.0) * (distance - SHOULDER_ROOM).max(0.0);
     let in_lane = in_sight & ahead & aside.simd_lt(LANE);
     let headway = in_lane.select(distance + off_center * LANE_SLOPE, zero + FAR);
 
     // Direction: how near will they be in a moment, and on which side of the route are they?
-    let their_retreat = (towards[0] * their_heading[0] + towards[1] * their_heading[1]) * speed;
-    let closing = dot(towards, heading * me.motion.speed) - their_retreat;
-    let gap = (distance - 2.0 * RADIUS - closing * ANTICIPATION_TIME).max(0.0);
-    let urgency = (gap * (-1.0 / SWERVE_RANGE) + 1.0).max(0.0);
+    let their_retreat = (offset[0] * their_heading[0] + offset[1] * their_heading[1]) * speed;
+    let closing = (forward * me.motion.speed - their_retreat) * (ANTICIPATION_TIME / SWERVE_RANGE);
+    let urgency = distance * (-1.0 / SWERVE_RANGE) + (1.0 + 2.0 * RADIUS / SWERVE_RANGE);
+    let urgency = (urgency + closing * inverse).max(0.0).min(1.0);
     let opposed = dot(their_heading, -way) + 1.0;
     let urge = (urgency * urgency) * (urgency * urgency) * (opposed * SWERVE_IF_OPPOSED + SWERVE);
     let on_the_right = dot(offset, way.perp()).simd_gt(opposed * KEEP_RIGHT);

@@ -13,12 +13,12 @@ use super::walls::{NearestWall, Walls};
 
 /// Agents in one parallel task.
 const BATCH: u32 = 2048;
-/// Steps between an agent's looks at its flow field. It walks about 25 cm in that time.
-const ROUTE_PERIOD: usize = 4;
+/// Steps between an agent's looks at its flow field. It walks about half a metre in that time.
+const ROUTE_PERIOD: usize = 8;
 /// Steps that a count of the whole crowd takes.
 const CENSUS_PERIOD: usize = 10;
-/// Sets the work that a step spends on planning. In the city, a field is renewed every 8 s.
-const AGENTS_PER_PLANNED_CELL: usize = 20;
+/// Sets the work that a step spends on planning. In the city, a field is renewed every 13 s.
+const AGENTS_PER_PLANNED_CELL: usize = 30;
 
 /// Takes a snapshot of the crowd. Each agent's `Body` goes with it, for its neighbours to read.
 pub fn rebuild(world: &World, index: &mut WorldIndex<Body>) {
@@ -51,6 +51,7 @@ pub fn walk(world: &mut World, walls: &Walls) {
                 let velocity = model::pace(motion, temper, seen);
                 let from_wall = walls.slide(&mut position.0, velocity * TIME_STEP, nearest);
                 model::turn(motion, temper, seen, from_wall);
+            model::lose_patience(motion, temper, velocity);
             });
         });
 }

@@ -42,9 +42,11 @@ impl Walls {
     #[inline]
     pub fn slide(&self, position: &mut Vec2, step: Vec2, nearest: &mut NearestWall) -> Vec2 {
         *position += step;
-        nearest.clearance -= step.length();
+        // This test leaves out the step so as not to wait for it: `WALL_REACH` has room for one.
         if nearest.clearance < WALL_REACH {
             self.search(position, nearest);
+        } else {
+            nearest.clearance -= step.length();
         }
         keep_out(position, &nearest.wall)
     }
@@ -68,7 +70,7 @@ impl Walls {
 fn keep_out(position: &mut Vec2, wall: &Rect) -> Vec2 {
     let offset = wall.offset_to(*position);
     if offset.length_squared() < RADIUS * RADIUS {
-        *position += offset.normalize_or_zero() * RADIUS - offset;
+        *position += offset * (RADIUS / offset.length().max(f32::EPSILON) - 1.0);
     }
     offset
 }
