@@ -26,7 +26,15 @@ use population::{ELBOW_ROOM, Entrances};
 use routes::Routes;
 use walls::Walls;
 
-/// The parts of a step, in order.
+enum Phase {
+    Rebuild,
+    Neighbors,
+    Walking,
+    Routing,
+    Spawning,
+}
+
+/// The name of each [`Phase`] of a step.
 pub const PHASES: [&str; 5] = [
     "rebuild",
     "neighbours",
@@ -73,20 +81,35 @@ impl Simulation {
 
     /// Advances by [`TIME_STEP`].
     pub fn step(&mut self) {
-        self.timed(0, |sim| systems::rebuild(&sim.world, &mut sim.index));
-        self.timed(1, |sim| systems::perceive(&sim.world, &sim.index));
+        self.timed(Phase::Rebuild, |sim| {
+            systems::rebuild(&sim.world, &mut sim.index)
+        });
+        self.timed(Phase::Neighbors, |sim| {
+            systems::perceive(&sim.world, &sim.index)
+        });
+        self.timed(Phase::Routing, |sim| {
+            let crowd = sim.index.iter().map(|hit| hit.data());
+            systems::survey(
+                crowd,
+                sim.index.len(),
+                &sim.floor,
+                &mut sim.routes,
+                sim.steps,
+            );
+        });
         self.act(|sim, spot| sim.index.nearest(spot, ELBOW_ROOM).is_none());
     }
 
     /// The rest of a step, once everyone has looked around. `vacant` says where newcomers fit.
     pub fn act(&mut self, vacant: impl Fn(&Self, Vec2) -> bool) {
         self.agent_steps += u64::from(self.world.len());
-        self.timed(2, |sim| systems::walk(&mut sim.world, &sim.walls));
-        let arrived = self.timed(3, |sim| {
-            systems::survey(&mut sim.world, &sim.floor, &mut sim.routes, sim.steps);
+        self.timed(Phase::Walking, |sim| {
+            systems::walk(&mut sim.world, &sim.walls)
+        });
+        let arrived = self.timed(Phase::Routing, |sim| {
             systems::route(&mut sim.world, &sim.floor, &sim.routes, sim.steps)
         });
-        self.timed(4, |sim| sim.turn_over(&arrived, vacant));
+        self.timed(Phase::Spawning, |sim| sim.turn_over(&arrived, vacant));
         self.steps += 1;
     }
 
@@ -116,10 +139,10 @@ impl Simulation {
         hasher.finish()
     }
 
-    fn timed<R>(&mut self, phase: usize, system: impl FnOnce(&mut Self) -> R) -> R {
+    fn timed<R>(&mut self, phase: Phase, system: impl FnOnce(&mut Self) -> R) -> R {
         let start = Instant::now();
         let result = system(self);
-        self.times[phase] += start.elapsed();
+        self.times[phase as usize] += start.elapsed();
         result
     }
 }

@@ -19,6 +19,11 @@ const BUCKETS_PER_COST: f32 = 4.0;
 /// No cell may cost a whole turn of the ring.
 const MAX_COST: f32 = (BUCKETS - 2) as f32 / BUCKETS_PER_COST;
 
+/// Fields being planned again at once. It is fixed, so that the threads change no result.
+const MARCHES: usize = 2;
+/// Fewer cells than this are not worth waking a thread for.
+const PARALLEL_CELLS: usize = 256;
+
 pub struct Routes {
     /// For each destination, the places that count as reaching it.
     pub destinations: Vec<Vec<Rect>>,
@@ -27,9 +32,7 @@ pub struct Routes {
     fields: Vec<Vec<I8Vec2>>,
     /// The cost of each cell when nobody is on it.
     ground: Vec<f32>,
-    /// Which field is being planned again, and how far that has got.
-    current: usize,
-    march: March,
+    marches: [March; MARCHES],
 }
 
 impl Routes {
@@ -51,8 +54,7 @@ impl Routes {
             traffic: Traffic::new(floor),
             fields: destinations.par_iter().map(plan).collect(),
             ground,
-            current: 0,
-            march: March::default(),
+            marches: Default::default(),
         }
     }
 
@@ -62,14 +64,26 @@ impl Routes {
         self.fields[destination][cell].as_vec2().try_normalize()
     }
 
-    /// Brings up to `cells` cells of one field up to date with the traffic.
+    /// Brings about `cells` cells of the fields up to date with the traffic.
     pub fn replan(&mut self, floor: &Floor, cells: usize) {
-        if self.march.queued == 0 {
-            self.current = (self.current + 1) % self.fields.len();
-            self.march.start(floor, &self.destinations[self.current]);
-        }
         let cost = |cell| self.ground[cell] * self.traffic.cost(floor.cell(cell).center());
-        (self.march).advance(floor, &mut self.fields[self.current], cells, cost);
+        let share = self.fields.len().div_ceil(MARCHES);
+        (self.fields.par_chunks_mut(share))
+            .zip(self.destinations.par_chunks(share))
+            .zip(&mut self.marches)
+            .with_min_len(if cells < PARALLEL_CELLS { MARCHES } else { 1 })
+            .for_each(|((fields, destinations), march)| {
+                if march.queued == 0 {
+                    march.turn = (march.turn + 1) % fields.len();
+                    march.start(floor, &destinations[march.turn]);
+                }
+                march.advance(
+                    floor,
+                    &mut fields[march.turn],
+                    cells.div_ceil(MARCHES),
+                    cost,
+                );
+            });
     }
 }
 
@@ -78,6 +92,8 @@ impl Routes {
 /// It spreads from the goal, so a half-rewritten field still works: old cells lead to new ones.
 #[derive(Default)]
 struct March {
+    /// Which of its share of the fields it is working on.
+    turn: usize,
     /// The least known cost of reaching the goal from each cell.
     totals: Vec<f32>,
     /// Open cells that the front has not yet passed.

@@ -15,7 +15,7 @@ use super::walls::{NearestWall, Walls};
 const BATCH: u32 = 2048;
 /// Steps between an agent's looks at its flow field. It walks about half a metre in that time.
 const ROUTE_PERIOD: usize = 8;
-/// Steps that a count of the whole crowd takes.
+/// Steps between counts of the crowd.
 const CENSUS_PERIOD: usize = 10;
 /// Sets the work that a step spends on planning. In the city, a field is renewed every 13 s.
 const AGENTS_PER_PLANNED_CELL: usize = 30;
@@ -35,6 +35,20 @@ pub fn perceive(world: &World, index: &WorldIndex<Body>) {
         .apply::<&mut Surroundings>(world, |surroundings, seen| *surroundings = *seen);
 }
 
+/// Counts the `crowd` now and then, and does this step's share of planning routes around it.
+pub fn survey<'a>(
+    crowd: impl Iterator<Item = &'a Body>,
+    agents: usize,
+    floor: &Floor,
+    routes: &mut Routes,
+    step: usize,
+) {
+    if step.is_multiple_of(CENSUS_PERIOD) {
+        routes.traffic.update(crowd);
+    }
+    routes.replan(floor, agents.div_ceil(AGENTS_PER_PLANNED_CELL));
+}
+
 /// Moves every agent, keeps it out of the walls, and turns it for the next step.
 pub fn walk(world: &mut World, walls: &Walls) {
     type Walker<'a> = (
@@ -51,7 +65,7 @@ pub fn walk(world: &mut World, walls: &Walls) {
                 let velocity = model::pace(motion, temper, seen);
                 let from_wall = walls.slide(&mut position.0, velocity * TIME_STEP, nearest);
                 model::turn(motion, temper, seen, from_wall);
-            model::lose_patience(motion, temper, velocity);
+                model::lose_patience(motion, temper, velocity);
             });
         });
 }
@@ -70,20 +84,6 @@ pub fn route(world: &mut World, floor: &Floor, routes: &Routes, step: usize) -> 
             })
         })
         .collect()
-}
-
-/// Does this step's share of counting the crowd, and of planning routes around it.
-pub fn survey(world: &mut World, floor: &Floor, routes: &mut Routes, step: usize) {
-    for batch in batches::<(&Position, &Motion)>(world, CENSUS_PERIOD, step) {
-        batch.for_each(|(position, motion)| routes.traffic.count(position.0, motion.way));
-    }
-    if (step + 1).is_multiple_of(CENSUS_PERIOD) {
-        routes.traffic.update();
-    }
-    routes.replan(
-        floor,
-        (world.len() as usize).div_ceil(AGENTS_PER_PLANNED_CELL),
-    );
 }
 
 /// The batches whose turn it is at `step`, if each has a turn once in `period` steps.

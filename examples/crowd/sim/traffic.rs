@@ -5,6 +5,7 @@
 use hecs_spatial::glam::{Vec2, Vec3, Vec3Swizzles, vec3};
 
 use super::floor::Floor;
+use super::perception::Body;
 
 const CELL_SIZE: f32 = 2.0;
 /// How much a census counts against all earlier ones: for steering, and for planning routes.
@@ -57,14 +58,14 @@ impl Traffic {
         }
     }
 
-    /// Counts a person at `position`, going `way`, towards the next [`update`](Self::update).
-    #[inline]
-    pub fn count(&mut self, position: Vec2, way: Vec2) {
-        self.unblurred[self.grid.cell_at(position)] += way.extend(1.0);
-    }
-
-    /// Ends a census.
-    pub fn update(&mut self) {
+    /// Takes a census.
+    pub fn update<'a>(&mut self, crowd: impl Iterator<Item = &'a Body>) {
+        self.unblurred.fill(Vec3::ZERO);
+        crowd.for_each(|body| {
+            // Multiples of 1/256 add exactly, so the order of the crowd changes nothing.
+            let way = (body.motion.way + 49152.0) - 49152.0;
+            self.unblurred[self.grid.cell_at(body.position)] += way.extend(1.0);
+        });
         for ((new, old), share) in self.unblurred.iter_mut().zip(&self.recent).zip(&self.share) {
             // The trace of a person keeps an empty cell from decaying into slow subnormal numbers.
             *new = old.lerp(*new * share + 1e-9, RECENT_WEIGHT);
@@ -82,7 +83,6 @@ impl Traffic {
             self.lasting[cell] += (blurred.z - self.lasting[cell]) * LASTING_WEIGHT;
             self.recent[cell] = blurred;
         }
-        self.unblurred.fill(Vec3::ZERO);
     }
 
     /// `way`, turned aside to where walking is easier.

@@ -10,6 +10,7 @@ use crate::sim::components::Position;
 use crate::sim::model::Motion;
 use crate::sim::perception::{Body, SIGHT, Surroundings, perceive};
 use crate::sim::population::ELBOW_ROOM;
+use crate::sim::systems::survey;
 
 pub struct OnKiddo {
     pub sim: Simulation,
@@ -83,7 +84,15 @@ impl OnKiddo {
             *surroundings = self.seen[place as usize];
         }
 
-        self.sim.act(|_, spot: Vec2| {
+        let (sim, crowd) = (&mut self.sim, self.bodies.iter());
+        survey(
+            crowd,
+            self.bodies.len(),
+            &sim.floor,
+            &mut sim.routes,
+            sim.steps,
+        );
+        sim.act(|_, spot: Vec2| {
             let at = spot.to_array();
             let nearest = tree
                 .query(&at)
