@@ -1,5 +1,6 @@
 //! A run without a window: a progress bar, a summary, and pictures.
 
+use anstream::println;
 use anyhow::Result;
 use hecs_spatial::SimdLevel;
 use indicatif::{ProgressBar, ProgressStyle};

@@ -26,6 +26,7 @@ mod window;
 
 use std::path::PathBuf;
 
+use anstream::println;
 use anyhow::Result;
 
 pub use canvas::{Canvas, Color, LINE_HEIGHT, gradient, mix, text_width};

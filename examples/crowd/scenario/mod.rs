@@ -65,12 +65,18 @@ fn corridor(area: f32) -> Plan {
     let size = size_of(area, 4.0);
     let mut floor = Floor::solid(size, 1.0);
     floor.set(floor.bounds(), true);
-    let ends = [0.0..2.0, size.x - 2.0..size.x].map(|x| Rect::new(x, 0.0..size.y));
+    let (west, east) = (0.0..2.0, size.x - 2.0..size.x);
     Plan {
         start: floor.bounds(),
         floor,
-        destinations: ends.map(|end| vec![end]).into(),
-        entrances: ends.into(),
+        destinations: [west.clone(), east.clone()]
+            .map(|x| vec![Rect::new(x, 0.0..size.y)])
+            .into(),
+        // Newcomers enter on their right, and so do not wall in those who are leaving.
+        entrances: vec![
+            Rect::new(west, size.y / 2.0..size.y),
+            Rect::new(east, 0.0..size.y / 2.0),
+        ],
     }
 }
 

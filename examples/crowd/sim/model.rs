@@ -32,8 +32,8 @@ const WALL_SHYNESS: f32 = 0.06;
 /// Speed gained for each metre of intrusion into personal space.
 const GIVE: f32 = 4.0;
 const MAX_GIVE: f32 = 0.8;
-/// Two centres never close to less than this: 94% of a diameter.
-const CRUSH: f32 = 0.30;
+/// Walking never brings two centres nearer than this: 97% of a diameter.
+const CRUSH: f32 = 0.31;
 
 /// Progress slower than this counts as being held up.
 const STALL_SPEED: f32 = 0.1;

@@ -29,9 +29,8 @@ const KEEP_RIGHT: f32 = 0.14;
 
 /// Pressure starts this far outside personal space...
 const CUSHION: f32 = 0.12;
-/// ...and climbs this many times as steeply once bodies are about to touch.
-const HARDNESS: f32 = 6.0;
-const TOUCH: f32 = 0.35;
+/// ...and climbs this many times as steeply once bodies touch, outweighing all the rest.
+const HARDNESS: f32 = 150.0;
 
 const LANES: usize = 16;
 /// Stands for any distance beyond sight.
@@ -143,8 +142,8 @@ fn weigh<S: Simd>(me: &Body, poses: [f32x16<S>; 4], speed: f32x16<S>) -> Effects
     let in_view = in_sight & (ahead | dot(offset, way).simd_gt(0.0));
 
     // Contact: how far are they inside personal space? This is zero or less.
-    let intrusion =
-        (distance - (me.motion.space + CUSHION)).min(0.0) + (distance - TOUCH).min(0.0) * HARDNESS;
+    let intrusion = (distance - (me.motion.space + CUSHION)).min(0.0)
+        + (distance - 2.0 * RADIUS).min(0.0) * HARDNESS;
 
     Effects {
         distance,
@@ -159,7 +158,7 @@ fn dot<S: Simd>([x, y]: [f32x16<S>; 2], with: Vec2) -> f32x16<S> {
     x * with.x + y * with.y
 }
 
-/// Rounds to a multiple of 1/4096. Such numbers add exactly, and so in any order.
+/// Rounds to a multiple of 1/4096. Up to 4096, such numbers add exactly, and so in any order.
 #[inline(always)]
 fn summable<S: Simd>(value: f32x16<S>) -> f32x16<S> {
     (value + 3072.0) - 3072.0

@@ -173,6 +173,18 @@ pub fn room_evacuation(doors: usize, seed: u64, watch: &mut Watch) -> f32 {
 
 /// 100 people in two rooms swap places through one 1 m door. Returns the seconds that it takes.
 pub fn door_swap(seed: u64, watch: &mut Watch) -> f32 {
+    let mut sim = two_rooms(100, seed);
+    watch.run_until(&mut sim, 600.0, |sim| sim.world.is_empty())
+}
+
+/// The same with both rooms packed. Returns how many get through the crush in two minutes.
+pub fn crush(seed: u64, watch: &mut Watch) -> f32 {
+    let mut sim = two_rooms(640, seed);
+    watch.run_until(&mut sim, f32::INFINITY, |sim| sim.seconds() >= 120.0);
+    sim.arrivals as f32
+}
+
+fn two_rooms(people: usize, seed: u64) -> Simulation {
     let mut floor = Floor::solid(vec2(21.0, 9.0), 1.0);
     for open in [
         (0.0..10.0, 0.0..9.0),
@@ -183,14 +195,14 @@ pub fn door_swap(seed: u64, watch: &mut Watch) -> f32 {
     }
     let ends = [20.0..21.0, 0.0..1.0].map(|x| vec![Rect::new(x, 0.0..9.0)]);
     let mut sim = Simulation::new(floor, &ends, seed);
-    (sim.scatter(Rect::new(1.0..20.0, 0.0..9.0), 100)).expect("there are over 600 spots");
+    (sim.scatter(Rect::new(1.0..20.0, 0.0..9.0), people)).expect("there are 652 spots");
     for (at, to) in sim.world.query_mut::<(&Position, &mut Destination)>() {
         to.0 = (at.0.x > 10.5).into();
     }
-    watch.run_until(&mut sim, 600.0, |sim| sim.world.is_empty())
+    sim
 }
 
-/// The seconds until 50 people who start on one spot, next to a corner, are all apart.
+/// The seconds until 50 people who start on one spot, next to a corner, overlap by at most 5%.
 pub fn pile(seed: u64, watch: &mut Watch) -> f32 {
     let mut floor = Floor::solid(vec2(30.0, 10.0), 1.0);
     floor.set(floor.bounds(), true);
@@ -199,7 +211,7 @@ pub fn pile(seed: u64, watch: &mut Watch) -> f32 {
         sim.spawn(vec2(1.0, 1.0), 0, 1.34);
     }
     let mut untangling = Watch::default();
-    let apart = untangling.run_until(&mut sim, 60.0, |sim| sim.steps > 0 && overlap(sim) == 0.0);
+    let apart = untangling.run_until(&mut sim, 60.0, |sim| sim.steps > 0 && overlap(sim) <= 0.05);
     watch.run_until(&mut sim, 200.0, |sim| sim.world.is_empty());
     watch.wall_depth = watch.wall_depth.max(untangling.wall_depth);
     apart

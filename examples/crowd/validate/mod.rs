@@ -7,6 +7,7 @@ pub mod watch;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use anstream::println;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
@@ -174,15 +175,23 @@ impl Trials {
         let door = self
             .repeat(runs, experiments::door_swap)
             .fold(0.0, f32::max);
+        let crush = self
+            .repeat(runs, experiments::crush)
+            .fold(f32::INFINITY, f32::min);
         let city = self
             .repeat(runs, experiments::city_empties)
             .fold(0.0, f32::max);
         vec![
-            Check::new("50 people on one spot separate, s", pile, 0.0..=30.0),
+            Check::new("50 people on one spot separate, s", pile, 0.0..=15.0),
             Check::new(
                 "100 people swap rooms through a 1 m door, s",
                 door,
                 0.0..=600.0,
+            ),
+            Check::new(
+                "640 people try the same: arrivals in 2 minutes",
+                crush,
+                1.0..=f32::INFINITY,
             ),
             Check::new("All 3,500 people in a city arrive, s", city, 0.0..=600.0),
         ]
