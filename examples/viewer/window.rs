@@ -1,10 +1,11 @@
 //! A window that shows a canvas and reports the keys and the mouse.
 
+use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
 
 use anyhow::Result;
 use hecs_spatial::glam::Vec2;
-use minifb::{Key, KeyRepeat, MouseButton, MouseMode, WindowOptions};
+use minifb::{InputCallback, Key, MouseButton, MouseMode, WindowOptions};
 
 use super::Canvas;
 
@@ -46,7 +47,7 @@ impl Input {
         f32::from(self.held(positive)) - f32::from(self.held(negative))
     }
 
-    fn next(&self, window: &minifb::Window, seconds: f32) -> Self {
+    fn next(&self, window: &minifb::Window, seconds: f32, pressed: Vec<Key>) -> Self {
         let mouse = (window.get_mouse_pos(MouseMode::Pass)).map_or(self.mouse, Vec2::from);
         let drag = self.travel.map_or(Vec2::ZERO, |_| mouse - self.mouse);
         let down = window.get_mouse_down(MouseButton::Left);
@@ -59,8 +60,22 @@ impl Input {
             clicked: !down && self.travel.is_some_and(|travel| travel < CLICK_TRAVEL),
             wheel: wheel.map_or(0.0, |(_, turn)| turn.signum()),
             held: window.get_keys(),
-            pressed: window.get_keys_pressed(KeyRepeat::No),
+            pressed: pressed.into_iter().filter(|&key| !self.held(key)).collect(),
             travel: down.then(|| self.travel.unwrap_or(0.0) + drag.length()),
+        }
+    }
+}
+
+/// Reports each key as it goes down. Polling would miss a tap that is shorter than a frame.
+struct Taps(Sender<Key>);
+
+impl InputCallback for Taps {
+    fn add_char(&mut self, _: u32) {}
+
+    fn set_key_state(&mut self, key: Key, down: bool) {
+        if down {
+            // The receiver is gone only once the window is closing.
+            self.0.send(key).ok();
         }
     }
 }
@@ -77,15 +92,21 @@ impl Window {
     pub fn run(self, canvas: &mut Canvas, mut draw: impl FnMut(&mut Canvas, &Input)) -> Result<()> {
         let Self(mut window) = self;
         window.set_target_fps(60);
+        let (sender, taps) = channel();
+        window.set_input_callback(Box::new(Taps(sender)));
         let (mut input, mut packed) = (Input::default(), Vec::new());
-        while window.is_open() && !input.held(Key::Escape) && !input.pressed(Key::Escape) {
+        while window.is_open() && !input.pressed(Key::Escape) {
             let start = Instant::now();
             draw(canvas, &input);
             packed.clear();
             packed
                 .extend((canvas.pixels.iter()).map(|&[r, g, b]| u32::from_be_bytes([0, r, g, b])));
             window.update_with_buffer(&packed, canvas.width, canvas.height)?;
-            input = input.next(&window, start.elapsed().as_secs_f32());
+            input = input.next(
+                &window,
+                start.elapsed().as_secs_f32(),
+                taps.try_iter().collect(),
+            );
         }
         Ok(())
     }

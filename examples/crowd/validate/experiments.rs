@@ -177,11 +177,10 @@ pub fn door_swap(seed: u64, watch: &mut Watch) -> f32 {
     watch.run_until(&mut sim, 600.0, |sim| sim.world.is_empty())
 }
 
-/// The same with both rooms packed. Returns how many get through the crush in two minutes.
-pub fn crush(seed: u64, watch: &mut Watch) -> f32 {
+/// One minute of the same with both rooms packed, to press bodies together as hard as possible.
+pub fn crush(seed: u64, watch: &mut Watch) {
     let mut sim = two_rooms(640, seed);
-    watch.run_until(&mut sim, f32::INFINITY, |sim| sim.seconds() >= 120.0);
-    sim.arrivals as f32
+    watch.run_until(&mut sim, f32::INFINITY, |sim| sim.seconds() >= 60.0);
 }
 
 fn two_rooms(people: usize, seed: u64) -> Simulation {

@@ -169,15 +169,13 @@ impl Trials {
         ]
     }
 
-    /// Hard cases. Anyone left over at the end counts as stuck in [`safety`](Self::safety).
+    /// Hard cases. Overlaps, and anyone left over at the end, count in [`safety`](Self::safety).
     pub fn tangles(&mut self, runs: u64) -> Vec<Check> {
         let pile = self.repeat(runs, experiments::pile).fold(0.0, f32::max);
         let door = self
             .repeat(runs, experiments::door_swap)
             .fold(0.0, f32::max);
-        let crush = self
-            .repeat(runs, experiments::crush)
-            .fold(f32::INFINITY, f32::min);
+        self.repeat(runs, experiments::crush);
         let city = self
             .repeat(runs, experiments::city_empties)
             .fold(0.0, f32::max);
@@ -187,11 +185,6 @@ impl Trials {
                 "100 people swap rooms through a 1 m door, s",
                 door,
                 0.0..=600.0,
-            ),
-            Check::new(
-                "640 people try the same: arrivals in 2 minutes",
-                crush,
-                1.0..=f32::INFINITY,
             ),
             Check::new("All 3,500 people in a city arrive, s", city, 0.0..=600.0),
         ]

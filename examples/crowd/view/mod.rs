@@ -21,7 +21,7 @@ const OUTSIDE: Color = [6, 8, 14];
 const GROUND: Color = [11, 14, 25];
 const ROOF: Color = [27, 33, 52];
 const EAVES: Color = [66, 78, 112];
-const GOAL: Color = [38, 48, 74];
+const GOAL: Color = [62, 54, 52];
 const CELL: Color = [120, 200, 150];
 const WHITE: Color = [255; 3];
 
@@ -32,6 +32,8 @@ const TAIL_SCALE: f32 = 4.0;
 const DOT_SCALE: f32 = 1.5;
 /// Cells narrower than this many pixels are not opened.
 const SMALLEST_CELL: f32 = 48.0;
+/// The most pixels that the overview takes.
+const OVERVIEW: Vec2 = vec2(340.0, 200.0);
 
 pub struct View {
     pub coloring: Coloring,
@@ -56,6 +58,48 @@ impl View {
     }
 
     pub fn draw(&self, sim: &Simulation, canvas: &mut Canvas) {
+        self.draw_scene(sim, canvas);
+        if let Some(root) = sim.index.root().filter(|_| self.cells) {
+            self.draw_cell(root, canvas);
+        }
+        self.draw_selected(sim, canvas);
+        self.draw_overview(sim, canvas);
+        let caption = format!("{} people at {:.0} s", sim.index.len(), sim.seconds());
+        canvas.label(
+            vec2(12.0, canvas.size().y - 90.0),
+            &format!("{caption:<27}"),
+        );
+        (self.coloring).draw_legend(canvas, vec2(12.0, canvas.size().y - 60.0));
+    }
+
+    /// When zoomed in, the whole floor in a corner, with a frame around what is on screen.
+    fn draw_overview(&self, sim: &Simulation, canvas: &mut Canvas) {
+        let (floor, visible) = (sim.floor.bounds(), self.camera.visible(0.0));
+        if (2.0 * (visible.max - visible.min).xy())
+            .cmpgt(floor.size())
+            .all()
+        {
+            return;
+        }
+        let size = (floor.size() * (OVERVIEW / floor.size()).min_element()).ceil();
+        let mut inset = Canvas::new(size.x as usize, size.y as usize);
+        let mut whole = Self::new(floor, size, 1.0);
+        // Counting everyone's neighbours would take as long as a step.
+        if self.coloring != Coloring::Density {
+            whole.coloring = self.coloring;
+        }
+        whole.draw_scene(sim, &mut inset);
+        let [min, max] = [visible.min, visible.max].map(|corner| whole.camera.pixel(corner.xy()));
+        inset.rect(min, max, WHITE);
+
+        let corner = canvas.size() - size - 12.0;
+        canvas.fill_rect(corner - 3.0, corner + size + 3.0, OUTSIDE);
+        for (y, row) in (corner.y as usize..).zip(inset.pixels.chunks(inset.width)) {
+            canvas.pixels[y * canvas.width + corner.x as usize..][..row.len()].copy_from_slice(row);
+        }
+    }
+
+    fn draw_scene(&self, sim: &Simulation, canvas: &mut Canvas) {
         canvas.clear(OUTSIDE);
         self.fill(canvas, sim.floor.bounds(), 0.0, GROUND);
         for &place in sim.routes.destinations.iter().flatten() {
@@ -63,19 +107,10 @@ impl View {
         }
         self.draw_people(sim, canvas);
         let walls = || sim.walls.index.within(self.camera.visible(0.0));
+        let eaves = (self.camera.scale / 2.0).min(1.0);
         // Roofs cover the edges that the boxes of one building share.
-        walls().for_each(|wall| self.fill(canvas, *wall.data(), 1.0, EAVES));
+        walls().for_each(|wall| self.fill(canvas, *wall.data(), eaves, EAVES));
         walls().for_each(|wall| self.fill(canvas, *wall.data(), 0.0, ROOF));
-        if let Some(root) = sim.index.root().filter(|_| self.cells) {
-            self.draw_cell(root, canvas);
-        }
-        self.draw_selected(sim, canvas);
-        let caption = format!("{} people at {:.0} s", sim.index.len(), sim.seconds());
-        canvas.label(
-            vec2(12.0, canvas.size().y - 90.0),
-            &format!("{caption:<27}"),
-        );
-        (self.coloring).draw_legend(canvas, vec2(12.0, canvas.size().y - 60.0));
     }
 
     fn fill(&self, canvas: &mut Canvas, rect: Rect, grow: f32, color: Color) {
@@ -96,8 +131,12 @@ impl View {
             let painted = around.map(|me, others| paint(me.data(), others.len()));
             painted.into_iter().map(|(_, person)| person).collect()
         } else {
+            // Far out, a few people to a pixel look the same as all of them.
             let on_screen = sim.index.within(visible);
-            on_screen.map(|hit| paint(hit.data(), 0)).collect()
+            on_screen
+                .step_by((0.5 / self.camera.scale.powi(2)).clamp(1.0, 64.0) as usize)
+                .map(|hit| paint(hit.data(), 0))
+                .collect()
         };
 
         let scale = self.camera.scale;
