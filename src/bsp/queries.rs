@@ -19,19 +19,13 @@ use crate::{Aabb, Item, Octree, Ray};
 /// Boxes and rays grow by this share of their coordinates, so that a box test drops no face.
 const PADDING: f32 = 16.0 * f32::EPSILON;
 
-pub(super) fn index_faces(faces: &Faces) -> Octree<u32> {
+fn index_faces(faces: &Faces) -> Octree<u32> {
     let item = |face| {
         let bounds = polygon::bounds(faces.corners(face).iter().copied());
         let bounds = bounds.grown(padding(bounds.min.abs().max(bounds.max.abs())));
         Item::aabb(bounds.min, bounds.max)
     };
-    let mut index = Octree::new();
-    index.rebuild_from((0..).zip(faces.list.iter().map(item)));
-    // A small tree is often rebuilt each frame, and has next to nothing to give back.
-    if index.len() > 1024 {
-        index.shrink_to_fit();
-    }
-    index
+    (0..).zip(faces.list.iter().map(item)).collect()
 }
 
 fn padding(point: Vec3) -> Vec3 {
@@ -63,7 +57,7 @@ impl<T> BspTree<T> {
                 .then_some((distance.abs() as f32, normal))
         };
         let (hit, _) = self
-            .index
+            .index()
             .raycast_with(padded(ray), |hit| Some(contact(self.face(hit.id()))?.0))?;
         let face = self.face(hit.id());
         let (distance, normal) = contact(face)?;
@@ -97,7 +91,7 @@ impl<T> BspTree<T> {
         let (origin, span) = (ends[0].as_dvec3(), ends[1].as_dvec3() - ends[0].as_dvec3());
         let line = Line::new(origin, span);
         let ray = Ray::new(ends[0], span.normalize().as_vec3(), span.length() as f32);
-        !self.index.within(padded(ray)).any(|hit| {
+        !self.index().within(padded(ray)).any(|hit| {
             let face = self.face(hit.id());
             let plane = &face.slab.plane;
             let [first, second] = ends.map(|end| {
@@ -117,9 +111,14 @@ impl<T> BspTree<T> {
         let point = vec3(point);
         let line = Line::new(point.as_dvec3(), DVec3::Y);
         let above = Aabb::new(point, point.with_y(f32::INFINITY));
-        let windings = (self.index.within(above))
+        let windings = (self.index().within(above))
             .map(|hit| line.winding(self.faces.corners(self.face(hit.id()))));
         point.is_finite() && windings.sum::<i32>() != 0
+    }
+
+    #[inline]
+    pub(super) fn index(&self) -> &Octree<u32> {
+        self.index.get_or_init(|| index_faces(&self.faces))
     }
 
     #[inline]

@@ -1,25 +1,29 @@
 //! The tree as users meet it.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use super::build::build;
 use super::faces::{FaceMaker, Faces};
 use super::layout::Layout;
 use super::order::Walk;
-use super::queries::index_faces;
 use super::{Fragment, Ordered, Skipped, TooManyFragments, Viewpoint};
+use crate::octree::PARALLEL_BUILD;
 use crate::shape::vec3;
 use crate::{Aabb, Octree};
 
 const DEFAULT_BALANCE: f32 = 0.1;
+const SMALL: usize = 256;
+const _: () = assert!(SMALL <= PARALLEL_BUILD);
 
 /// Polygons, each with data of type `T`, split so that they can be drawn in order from anywhere.
 #[derive(Clone)]
 pub struct BspTree<T = ()> {
     pub(super) layout: Layout,
     pub(super) faces: Faces,
-    /// The faces, for rays.
-    pub(super) index: Octree<u32>,
+    /// The faces, for rays. A small tree, which may be built each frame only to be drawn, fills this
+    /// at its first query.
+    pub(super) index: OnceLock<Octree<u32>>,
     /// One for each input polygon.
     pub(super) data: Vec<T>,
     skipped: Vec<Skipped>,
@@ -67,14 +71,18 @@ impl<T> BspTree<T> {
         };
         let faces = maker.faces;
         let layout = build(&faces, balance)?;
-        let index = index_faces(&faces);
-        Ok(Self {
+        let tree = Self {
             layout,
             faces,
-            index,
+            index: OnceLock::new(),
             data,
             skipped,
-        })
+        };
+        // A larger index is built in the pool, which could deadlock with a parallel query.
+        if tree.faces.list.len() >= SMALL {
+            tree.index();
+        }
+        Ok(tree)
     }
 
     /// The polygons that were left out, in input order.
