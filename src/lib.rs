@@ -5,6 +5,8 @@ pub mod bsp;
 mod ecs;
 mod morton;
 mod octree;
+#[cfg(feature = "portal")]
+pub mod portal;
 mod shape;
 mod simd;
 #[cfg(feature = "voxel")]

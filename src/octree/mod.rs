@@ -20,7 +20,7 @@ pub(crate) use build::{CHUNK, Chunk, PARALLEL_BUILD, in_pool_if};
 pub use cell::Cell;
 pub use hit::Hit;
 pub(crate) use id_table::IdTable;
-#[cfg(feature = "bsp")]
+#[cfg(any(feature = "bsp", feature = "portal"))]
 pub(crate) use item::COORDINATE_LIMIT;
 pub use item::Item;
 use layout::{Layout, bytes};
@@ -128,6 +128,11 @@ impl<K, T> Octree<K, T> {
     /// Uses a lower vector level than the best, to test or time it. Results do not change.
     pub fn set_simd_level(&mut self, level: SimdLevel) {
         self.layout.level = level.0;
+    }
+
+    #[cfg(feature = "portal")]
+    pub(crate) fn simd_level(&self) -> fearless_simd::Level {
+        self.layout.level
     }
 
     /// Differs between any two rebuilds, of this index or another.

@@ -68,6 +68,16 @@ impl Aabb {
         }
     }
 
+    /// Not [valid](Self::is_valid) if the boxes do not touch.
+    #[cfg(feature = "portal")]
+    #[inline]
+    pub(crate) fn intersection(self, other: Self) -> Self {
+        Self {
+            min: self.min.max(other.min),
+            max: self.max.min(other.max),
+        }
+    }
+
     #[inline]
     pub(crate) fn grown(self, by: Vec3) -> Self {
         Self {

@@ -3,7 +3,7 @@
 mod aabb;
 mod frustum;
 mod plane;
-#[cfg(feature = "bsp")]
+#[cfg(any(feature = "bsp", feature = "portal"))]
 pub(crate) mod polygon;
 mod ray;
 mod region;

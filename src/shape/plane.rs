@@ -43,7 +43,7 @@ impl Plane {
     }
 }
 
-#[cfg(feature = "bsp")]
+#[cfg(any(feature = "bsp", feature = "portal"))]
 impl Plane {
     /// The plane through `point`. The offset suits the normal as it is after rounding.
     #[inline]

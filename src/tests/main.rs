@@ -2,6 +2,10 @@
 #[cfg(feature = "bsp")]
 mod bsp;
 mod octree;
+#[cfg(feature = "portal")]
+mod portal;
+#[cfg(any(feature = "bsp", feature = "portal"))]
+mod stress;
 
 #[cfg(feature = "voxel")]
 mod voxel;

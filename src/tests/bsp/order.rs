@@ -8,6 +8,7 @@ use hecs_spatial::{Aabb, Frustum, Item, Octree, Ray, Region};
 
 use super::oracle::{Sight, check_areas, check_view};
 use super::scenes::*;
+use crate::stress::cases;
 
 fn frustum(eye: Vec3, target: Vec3) -> Frustum {
     Frustum::new(

@@ -6,6 +6,7 @@ use hecs_spatial::{Aabb, Ray};
 
 use super::oracle::Sight;
 use super::scenes::*;
+use crate::stress::cases;
 
 #[test]
 fn a_ray_reports_what_it_hit() {

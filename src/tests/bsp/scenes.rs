@@ -1,4 +1,4 @@
-//! Polygons to test with.
+//! Polygons to test with. The peer benchmark uses them too.
 
 use std::f32::consts::{PI, TAU};
 
@@ -7,11 +7,6 @@ use hecs_spatial::bsp::BspTree;
 use hecs_spatial::glam::{Quat, Vec3, vec3};
 
 pub type Polygons = Vec<Vec<Vec3>>;
-
-/// `usual`, unless the environment variable `CASES` asks for a longer run.
-pub fn cases(usual: u64) -> u64 {
-    std::env::var("CASES").map_or(usual, |cases| cases.parse().expect("CASES is a number"))
-}
 
 /// Each polygon's data is its position.
 pub fn build(polygons: &Polygons) -> BspTree<usize> {

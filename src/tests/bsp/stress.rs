@@ -3,15 +3,16 @@
 use fastrand::Rng;
 use hecs_spatial::Ray;
 use hecs_spatial::bsp::{BspTree, Viewpoint};
-use hecs_spatial::glam::{Vec2, Vec3, vec3};
+use hecs_spatial::glam::{Vec2, Vec3};
 
 use super::oracle::{check_areas, check_view};
 use super::scenes::*;
+use crate::stress::{extreme, seeds};
 
 #[test]
 fn random_scenes_paint_as_a_depth_buffer_does() {
     let mut compared = 0;
-    for seed in 0..cases(300) {
+    for seed in seeds(300) {
         let mut rng = Rng::with_seed(seed);
         let scale = rng.choice([1.0, 1.0, 1e-3, 1e5, 1e-25, 1e14]).unwrap();
         let shift = point(&mut rng) * rng.choice([0.0, 0.0, 10.0, 1000.0]).unwrap();
@@ -26,31 +27,9 @@ fn random_scenes_paint_as_a_depth_buffer_does() {
     assert!(compared > 5000, "{compared}");
 }
 
-fn extreme(rng: &mut Rng) -> Vec3 {
-    let tame = rng.bool();
-    let mut value = || {
-        let values = [
-            0.0,
-            1.0,
-            1.0 + f32::EPSILON,
-            1e-45,
-            1e-38,
-            1e-20,
-            1e9,
-            1e18,
-            rng.f32(),
-            f32::MAX,
-            f32::INFINITY,
-            f32::NAN,
-        ];
-        values[rng.usize(..if tame { 9 } else { 12 })] * if rng.bool() { 1.0 } else { -1.0 }
-    };
-    vec3(value(), value(), value())
-}
-
 #[test]
 fn extreme_floats_lose_no_polygon_and_cause_no_panic() {
-    for seed in 0..cases(2000) {
+    for seed in seeds(2000) {
         let rng = &mut Rng::with_seed(seed);
         let scene: Polygons = (0..rng.usize(..12))
             .map(|_| (0..rng.usize(2..6)).map(|_| extreme(rng)).collect())

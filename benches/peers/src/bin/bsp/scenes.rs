@@ -1,13 +1,17 @@
 //! The polygons to race on.
 
-use std::f32::consts::{PI, TAU};
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../../../../src/tests/bsp/scenes.rs"]
+mod tests;
+
+use std::f32::consts::TAU;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use hecs_spatial::glam::{Vec3, vec3};
+use hecs_spatial::glam::{Quat, Vec3, vec3};
 
-pub type Polygons = Vec<Vec<Vec3>>;
+pub use tests::Polygons;
 
 pub fn direction(rng: &mut Rng) -> Vec3 {
     let (z, angle) = (rng.f32() * 2.0 - 1.0, rng.f32() * TAU);
@@ -36,20 +40,8 @@ pub fn quads(count: usize) -> Polygons {
 /// A globe of about `faces` faces, tilted so that no seam follows an axis.
 pub fn globe(faces: usize) -> Polygons {
     let rings = (faces as f32 / 2.0).sqrt().round() as usize;
-    let tilt = hecs_spatial::glam::Quat::from_scaled_axis(vec3(0.3, 0.5, 0.7));
-    let at = |(ring, step): (usize, usize)| {
-        let [down, around] = [ring, step % (2 * rings)].map(|i| i as f32 * PI / rings as f32);
-        let radius = down.sin().max(0.0);
-        tilt * vec3(radius * around.cos(), down.cos(), radius * around.sin())
-    };
-    let cells = (0..rings).flat_map(|i| (0..2 * rings).map(move |j| (i, j)));
-    cells
-        .map(|(i, j)| {
-            [(i, j), (i, j + 1), (i + 1, j + 1), (i + 1, j)]
-                .map(at)
-                .to_vec()
-        })
-        .collect()
+    let tilt = Quat::from_scaled_axis(vec3(0.3, 0.5, 0.7));
+    tests::transformed(tests::globe(rings), |at| tilt * at)
 }
 
 /// The triangles of an OBJ file. plane-split takes neither bent nor concave faces.

@@ -1,0 +1,50 @@
+//! A level and an index together.
+
+use std::fmt;
+
+use super::Level;
+use crate::{Hit, Octree};
+
+/// A [`Level`] with the entities of an index in it, from [`Level::scene`].
+///
+/// It is `Copy` and `Sync`, so that cameras can share it across threads.
+pub struct Scene<'a, K, T = ()> {
+    pub(super) level: &'a Level,
+    pub(super) index: &'a Octree<K, T>,
+}
+
+impl<K, T> Clone for Scene<'_, K, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K, T> Copy for Scene<'_, K, T> {}
+
+impl<K, T> fmt::Debug for Scene<'_, K, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scene")
+            .field("level", self.level)
+            .field("index", self.index)
+            .finish()
+    }
+}
+
+/// Slots mean nothing in another index, or after a rebuild.
+#[track_caller]
+pub(super) fn check_stamp<K, T>(index: &Octree<K, T>, stamp: Option<u64>) {
+    assert!(
+        stamp.is_none_or(|stamp| stamp == index.stamp()),
+        "this result was found in another index, or before a rebuild"
+    );
+}
+
+#[track_caller]
+pub(super) fn hits<'a, K, T>(
+    index: &'a Octree<K, T>,
+    stamp: Option<u64>,
+    slots: &[u32],
+) -> impl ExactSizeIterator<Item = Hit<'a, K, T>> + Clone {
+    check_stamp(index, stamp);
+    slots.iter().map(move |&slot| Hit::new(index, slot))
+}
