@@ -1,8 +1,14 @@
 //! Times contestants side by side: interleaved, by medians, and with their answers compared.
 
+#[path = "../../common/scenes.rs"]
+pub mod scenes;
+
 use std::fmt::Debug;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
+
+use hecs_spatial::hecs::{Query, World};
+use rayon::prelude::*;
 
 const MIN_ROUNDS: usize = 5;
 const MAX_ROUNDS: usize = 201;
@@ -17,6 +23,7 @@ pub struct Race<'a, A> {
     operations: usize,
     entrants: Vec<Entrant<'a, A>>,
     before_round: Box<dyn FnMut() + 'a>,
+    answer_after: Option<Box<dyn Fn(usize) -> A + 'a>>,
     agree: fn(&A, &A) -> bool,
 }
 
@@ -28,6 +35,7 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
             operations: 1,
             entrants: Vec::new(),
             before_round: Box::new(|| ()),
+            answer_after: None,
             agree: A::eq,
         }
     }
@@ -41,6 +49,12 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
     /// Untimed work before each round, such as moving every entity.
     pub fn before_round(mut self, prepare: impl FnMut() + 'a) -> Self {
         self.before_round = Box::new(prepare);
+        self
+    }
+
+    /// Takes each answer from an untimed `read(contestant's number)`, straight after its run.
+    pub fn answer_after(mut self, read: impl Fn(usize) -> A + 'a) -> Self {
+        self.answer_after = Some(Box::new(read));
         self
     }
 
@@ -85,9 +99,11 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
         let count = self.entrants.len();
         let mut results: Vec<_> = (0..count)
             .map(|turn| {
+                let entrant = (turn + number) % count;
                 let start = Instant::now();
-                let answer = black_box(self.entrants[(turn + number) % count].1());
-                (start.elapsed().as_secs_f64(), answer)
+                let answer = black_box(self.entrants[entrant].1());
+                let time = start.elapsed().as_secs_f64();
+                (time, self.answer_after.as_ref().map_or(answer, |read| read(entrant)))
             })
             .collect();
         results.rotate_right(number % count);
@@ -123,4 +139,29 @@ fn duration(seconds: f64) -> String {
         ..1e-3 => format!("{:.2} µs", seconds * 1e6),
         _ => format!("{:.2} ms", seconds * 1e3),
     }
+}
+
+/// Reads a world in parallel, into `rows` in hecs's order. The world has one archetype.
+pub fn gather<Q: Query, R: Clone + Default + Send>(
+    world: &World,
+    rows: &mut Vec<R>,
+    row: impl Fn(Q::Item<'_>) -> R + Sync,
+) where
+    for<'q> Q::Item<'q>: Send,
+{
+    rows.resize(world.len() as usize, R::default());
+    zip_world::<Q, R>(world, rows, |components, slot| *slot = row(components));
+}
+
+/// Visits each entity of a one-archetype world with its row; in parallel if there are many.
+pub fn zip_world<Q: Query, R: Send>(world: &World, rows: &mut [R], visit: impl Fn(Q::Item<'_>, &mut R) + Sync)
+where
+    for<'q> Q::Item<'q>: Send,
+{
+    const BATCH: usize = 16_384;
+    let mut query = world.query::<Q>();
+    let batches: Vec<_> = query.iter_batched(BATCH as u32).collect();
+    batches.into_par_iter().zip(rows.par_chunks_mut(BATCH)).for_each(|(batch, rows)| {
+        batch.zip(rows).for_each(|(components, row)| visit(components, row));
+    });
 }

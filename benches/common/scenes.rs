@@ -1,0 +1,118 @@
+//! Scenes for the criterion benchmarks and the races against peers.
+
+#![allow(dead_code, reason = "each benchmark uses some of the scenes")]
+
+use fastrand::Rng;
+use hecs_spatial::glam::Vec3;
+use hecs_spatial::hecs::World;
+use hecs_spatial::{Aabb, Item, Octree, Sphere};
+
+pub struct Position(pub Vec3);
+/// Small whole numbers, so that sums are exact in any order.
+pub struct Velocity(pub Vec3);
+pub struct HalfExtents(pub Vec3);
+/// Where a frame writes its result.
+pub struct Steering(pub Vec3);
+
+/// The largest sum of one velocity's components.
+pub const FASTEST: f64 = 24.0;
+
+pub fn in_cube(rng: &mut Rng) -> Vec3 {
+    Vec3::new(rng.f32(), rng.f32(), rng.f32())
+}
+
+/// A standard normal in each coordinate.
+pub fn gaussian(rng: &mut Rng) -> Vec3 {
+    let mut normal = || (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos();
+    Vec3::new(normal(), normal(), normal())
+}
+
+/// `count` points of a named scene, in random order and roughly a unit apart.
+pub fn points(scene: &str, count: usize) -> Vec<Vec3> {
+    let rng = &mut Rng::with_seed(7);
+    let side = (count as f32).cbrt();
+    let centers: Vec<_> = (0..32).map(|_| in_cube(rng)).collect();
+    let point = |number: usize| match scene {
+        "uniform" => in_cube(rng) * side,
+        "clustered" => (centers[rng.usize(..32)] * 3.0 + gaussian(rng) * 0.1) * side,
+        "flat" => in_cube(rng) * Vec3::new(1.0, 0.0, 1.0) * (count as f32).sqrt(),
+        "outliers" if number < 3 => Vec3::AXES[number] * [1e6, -1e10, 1e17][number],
+        "outliers" => in_cube(rng) * side,
+        // Six nested cubes, each a thousand times as dense as the one around it.
+        "nested" => (in_cube(rng) - 0.3) * side * 10f32.powi(rng.i32(-3..3)),
+        "towns" => centers[rng.usize(..32)] * 1e6 + in_cube(rng) * side * 0.315,
+        "line" => Vec3::X * rng.f32() * count as f32,
+        "piles" => centers[rng.usize(..2)],
+        _ => panic!("there is no scene named {scene}"),
+    };
+    (0..count).map(point).collect()
+}
+
+/// The radius within which a point has `neighbors` others, on average. Repeats do not count.
+pub fn radius_for(points: &[Vec3], neighbors: usize) -> f32 {
+    let tree: Octree<usize> = points.iter().map(|&at| Item::point(at)).enumerate().collect();
+    let sample = || points.iter().step_by(points.len().div_ceil(997));
+    let found = |radius| -> usize {
+        sample().map(|&at| tree.within(Sphere::new(at, radius)).count()).sum()
+    };
+    let wanted = found(0.0) + neighbors.min(points.len() - 1) * sample().count();
+    let mut radius = 1e-6;
+    for step in [2.0, 1.1, 1.005] {
+        while radius < 1e18 && found(radius * step) < wanted {
+            radius *= step;
+        }
+    }
+    radius
+}
+
+/// Boxes of a named scene. Equal ones make about two pairs a box.
+pub fn boxes(scene: &str, count: usize) -> Vec<Aabb> {
+    let rng = &mut Rng::with_seed(8);
+    let side = (count as f32).cbrt();
+    let around = |(number, center): (usize, Vec3)| {
+        let size = match (scene, number) {
+            ("floor", 0) => return Aabb::new([-1e4, -1.0, -1e4], [1e4, 0.5, 1e4]),
+            ("floor", 1..=10) => side / 4.0,
+            ("equal" | "floor", _) => 0.8,
+            // Evenly over the logarithm, from 0.025 to 2.5.
+            ("spread", _) => 0.025 * 100f32.powf(rng.f32()),
+            _ => panic!("there is no scene named {scene}"),
+        };
+        Aabb::new(center - size / 2.0, center + size / 2.0)
+    };
+    let mut boxes: Vec<_> = points("uniform", count).into_iter().enumerate().map(around).collect();
+    Rng::with_seed(9).shuffle(&mut boxes);
+    boxes
+}
+
+pub fn velocity(rng: &mut Rng) -> Velocity {
+    Velocity((in_cube(rng) * 8.0).floor() + 1.0)
+}
+
+pub fn world_of_points(points: &[Vec3]) -> World {
+    let (mut world, mut rng) = (World::new(), Rng::with_seed(10));
+    world.extend(points.iter().map(|&at| (Position(at), velocity(&mut rng), Steering(Vec3::ZERO))));
+    world
+}
+
+pub fn world_of_boxes(boxes: &[Aabb]) -> World {
+    let mut world = World::new();
+    world.extend(boxes.iter().map(|b| (Position(b.center()), HalfExtents((b.max - b.min) / 2.0))));
+    world
+}
+
+/// Puts every entity up to `step` from where it started. Those that started together stay so.
+pub fn jiggle(world: &World, homes: &[Vec3], step: f32, frame: u64) {
+    for (position, home) in world.query::<&mut Position>().iter().zip(homes) {
+        let [x, y, z] = home.to_array().map(|value| u64::from(value.to_bits()));
+        let offset = in_cube(&mut Rng::with_seed(x << 32 ^ y << 16 ^ z ^ frame << 7)) * 2.0 - 1.0;
+        // Ground stays flat.
+        position.0 = *home + Vec3::select(home.cmpeq(Vec3::ZERO), Vec3::ZERO, offset * step);
+    }
+}
+
+/// Points near randomly chosen ones of `points`.
+pub fn probes(points: &[Vec3], count: usize, spread: f32) -> Vec<Vec3> {
+    let rng = &mut Rng::with_seed(11);
+    (0..count).map(|_| points[rng.usize(..points.len())] + (in_cube(rng) - 0.5) * spread).collect()
+}
