@@ -7,6 +7,7 @@ mod morton;
 mod octree;
 #[cfg(feature = "portal")]
 pub mod portal;
+mod prefetch;
 mod shape;
 mod simd;
 #[cfg(feature = "voxel")]

@@ -126,7 +126,8 @@ pub(crate) fn append<S: Simd>(
     keep: mask32x16<S>,
 ) -> usize {
     let simd = values.simd;
-    let out = &mut out[at..at + LANES];
+    // No buffer is that long, and the cast spares an overflow check.
+    let out = &mut out[at as u32 as usize..at as u32 as usize + LANES];
     // One store for each register is faster than joining the registers first.
     match S::u32s::LEN {
         16 => append_register(out, 0, values, keep) + at,

@@ -3,7 +3,7 @@
 use hecs::{Entity, Query, World};
 use rayon::prelude::*;
 
-use crate::octree::{PerItem, in_pool_if};
+use crate::octree::{IdTable, PerItem, in_pool_if};
 
 /// Up to this many values are written on the calling thread.
 const SERIAL: usize = 16_384;
@@ -27,7 +27,7 @@ impl<R: Sync> PerItem<Entity, R> {
         let mut query = world.query::<(Entity, Q)>();
         let len = self.len();
         // A visit yields the components once, which cannot serve several items.
-        if len <= SERIAL || !self.has_distinct_ids() || len * SPARSE < query.iter().len() {
+        if len <= SERIAL || !self.distinct_ids || len * SPARSE < query.iter().len() {
             let mut view = query.view();
             for (entity, value) in self.iter() {
                 if let Some((_, components)) = view.get_mut(entity) {
@@ -39,10 +39,12 @@ impl<R: Sync> PerItem<Entity, R> {
 
         let batches: Vec<_> = query.iter_batched(BATCH).collect();
         in_pool_if(true, || {
-            let table = self.id_table(Entity::id);
+            let table = IdTable::of_distinct(&self.values, |value| value.0.id());
             batches.into_par_iter().for_each(|batch| {
                 batch.for_each(|(entity, components)| {
-                    let mut values = table.candidates(entity.id()).map(|at| self.at(at));
+                    let mut values = table
+                        .candidates(entity.id())
+                        .map(|at| &self.values[at as usize]);
                     if let Some((_, value)) = values.find(|value| value.0 == entity) {
                         write(components, value);
                     }

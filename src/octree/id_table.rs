@@ -18,42 +18,43 @@ pub(crate) struct IdTable {
 }
 
 impl IdTable {
-    /// Empties the table for `count` numbers, none above `largest`.
-    pub fn reset(&mut self, count: usize, largest: u32) {
-        self.dense = (largest as usize) < 2 * count;
-        let buckets = if self.dense {
-            largest as usize + 1
+    /// Replaces the contents with the positions of `items`.
+    pub fn fill<E>(&mut self, items: &[E], number: impl Fn(&E) -> u32) {
+        self.reset(items.len(), items.iter().map(&number).max());
+        // Backwards, so that each chain runs forwards.
+        for (position, item) in items.iter().enumerate().rev() {
+            let bucket = self.bucket(number(item));
+            let later = std::mem::replace(self.buckets[bucket].get_mut(), position as u32);
+            if later != NONE {
+                self.next.resize(self.next.len().max(position + 1), NONE);
+                self.next[position] = later;
+            }
+        }
+    }
+
+    /// The table of `items` whose numbers all differ, filled in parallel if they are dense.
+    pub fn of_distinct<E: Sync>(items: &[E], number: impl Fn(&E) -> u32 + Sync) -> Self {
+        let mut table = Self::default();
+        table.reset(items.len(), items.par_iter().map(&number).max());
+        if table.dense {
+            let buckets = &table.buckets[..];
+            items.par_iter().enumerate().for_each(|(position, item)| {
+                buckets[number(item) as usize].store(position as u32, Relaxed);
+            });
         } else {
-            count + 1
-        };
+            table.fill(items, number);
+        }
+        table
+    }
+
+    fn reset(&mut self, count: usize, largest: Option<u32>) {
+        let largest = largest.unwrap_or(0) as usize;
+        self.dense = largest < 2 * count;
+        let buckets = 1 + if self.dense { largest } else { count };
         self.buckets.clear();
         self.buckets.reserve_exact(buckets);
         self.buckets.resize_with(buckets, || AtomicU32::new(NONE));
         self.next.clear();
-    }
-
-    /// Adds `(position, number)` pairs. Lookups return them in the reverse order.
-    pub fn extend(&mut self, pairs: impl Iterator<Item = (u32, u32)>) {
-        pairs.for_each(|(position, number)| {
-            let bucket = self.bucket(number);
-            let earlier = std::mem::replace(self.buckets[bucket].get_mut(), position);
-            if earlier != NONE {
-                let position = position as usize;
-                self.next.resize(self.next.len().max(position + 1), NONE);
-                self.next[position] = earlier;
-            }
-        });
-    }
-
-    /// Whether distinct numbers get distinct buckets.
-    pub fn is_dense(&self) -> bool {
-        self.dense
-    }
-
-    /// [`extend`](Self::extend) in parallel, for a dense table and distinct numbers.
-    pub fn par_extend(&mut self, pairs: impl ParallelIterator<Item = (u32, u32)>) {
-        let buckets = &self.buckets[..];
-        pairs.for_each(|(position, number)| buckets[number as usize].store(position, Relaxed));
     }
 
     /// Every position that may have this number.

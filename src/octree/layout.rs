@@ -17,7 +17,7 @@ use glam::Vec3;
 
 use super::entry::Entrances;
 use crate::shape::{Aabb, Boxes};
-use crate::simd::{LANES, counting_from, load};
+use crate::simd::{LANES, load};
 
 /// The most items in a leaf. Columns end in this much padding, so any leaf loads as whole vectors.
 pub(super) const LEAF: usize = 2 * LANES;
@@ -98,14 +98,6 @@ impl Node {
     }
 }
 
-/// One vector's worth of neighbouring slots.
-pub(super) struct Block<S: Simd> {
-    pub slots: u32x16<S>,
-    pub boxes: Boxes<f32x16<S>>,
-    /// The lanes that are inside the run and on the layers asked for.
-    pub live: mask32x16<S>,
-}
-
 impl Layout {
     pub fn new(level: Level) -> Self {
         Self {
@@ -150,49 +142,6 @@ impl Layout {
         *self.layers.get(slot as usize).unwrap_or(&DEFAULT_LAYERS)
     }
 
-    /// The 16 slots from `first`, of a run that ends at `end`. `BOXES` is false only for a tree
-    /// of points, whose tests then fold to those for points.
-    ///
-    /// A tree with no layer column needs no test here: the nodes above have already passed it.
-    #[inline(always)]
-    pub fn block<S: Simd, const BOXES: bool>(
-        &self,
-        simd: S,
-        first: usize,
-        end: u32,
-        mask: Option<u32>,
-    ) -> Block<S> {
-        let min = rows(simd, &self.lower, first);
-        let max = if BOXES && self.has_boxes() {
-            rows(simd, &self.upper, first)
-        } else {
-            min
-        };
-        Block {
-            slots: counting_from(simd, first as u32),
-            boxes: Boxes { min, max },
-            live: self.live(simd, first, end, mask),
-        }
-    }
-
-    /// [`Block::live`] alone.
-    #[inline(always)]
-    pub fn live<S: Simd>(
-        &self,
-        simd: S,
-        first: usize,
-        end: u32,
-        mask: Option<u32>,
-    ) -> mask32x16<S> {
-        let live = counting_from(simd, first as u32).simd_lt(end);
-        match mask {
-            Some(mask) if !self.layers.is_empty() => {
-                live & shares_layer(load(simd, &self.layers, first), mask)
-            }
-            _ => live,
-        }
-    }
-
     pub fn heap_size(&self) -> usize {
         let corners = self.lower.iter().chain(&self.upper);
         corners.map(bytes).sum::<usize>()
@@ -216,7 +165,7 @@ pub(super) fn bytes<T>(vector: &Vec<T>) -> usize {
 }
 
 #[inline(always)]
-fn shares_layer<S: Simd>(layers: u32x16<S>, mask: u32) -> mask32x16<S> {
+pub(super) fn shares_layer<S: Simd>(layers: u32x16<S>, mask: u32) -> mask32x16<S> {
     (layers & mask).simd_ne(0)
 }
 
@@ -224,13 +173,4 @@ fn shares_layer<S: Simd>(layers: u32x16<S>, mask: u32) -> mask32x16<S> {
 fn row([x, y, z]: &[Vec<f32>; 3], slot: u32) -> Vec3 {
     let slot = slot as usize;
     Vec3::new(x[slot], y[slot], z[slot])
-}
-
-#[inline(always)]
-fn rows<S: Simd>(simd: S, [x, y, z]: &[Vec<f32>; 3], first: usize) -> [f32x16<S>; 3] {
-    [
-        load(simd, x, first),
-        load(simd, y, first),
-        load(simd, z, first),
-    ]
 }

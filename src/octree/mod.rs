@@ -7,6 +7,7 @@ mod frame;
 mod hit;
 mod id_table;
 mod item;
+mod items;
 mod layout;
 mod query;
 mod walk;
@@ -158,9 +159,7 @@ impl<K: Copy + Eq, T> Octree<K, T> {
             let spare = self.spare_id_table.lock();
             let mut table =
                 spare.map_or_else(|_| IdTable::default(), |mut t| std::mem::take(&mut *t));
-            let numbers = self.ids[..self.len()].iter().map(|&id| number(id));
-            table.reset(self.len(), numbers.clone().max().unwrap_or(0));
-            table.extend((0..self.len() as u32).zip(numbers).rev());
+            table.fill(&self.ids[..self.len()], |&id| number(id));
             table
         });
         let mut hits = table

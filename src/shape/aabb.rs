@@ -156,6 +156,19 @@ impl<F: Real> Boxes<F> {
         length_squared([self.gap(other, 0), self.gap(other, 1), self.gap(other, 2)])
     }
 
+    /// The same bits as `gap_squared` to a box with no size, in fewer steps.
+    #[inline(always)]
+    pub fn gap_squared_to(&self, point: [F; 3]) -> F {
+        distance_squared(
+            point,
+            [
+                point[0].greater(self.min[0]).lesser(self.max[0]),
+                point[1].greater(self.min[1]).lesser(self.max[1]),
+                point[2].greater(self.min[2]).lesser(self.max[2]),
+            ],
+        )
+    }
+
     /// The squared distance from `point` to the farthest corner.
     #[inline(always)]
     pub fn reach_squared(&self, point: [F; 3]) -> F {

@@ -15,6 +15,8 @@ const MAX_ROUNDS: usize = 201;
 /// Rounds go on until a race has taken this long.
 const BUDGET: Duration = Duration::from_millis(400);
 
+const SHORT: Duration = Duration::from_millis(100);
+
 type Entrant<'a, A> = (&'a str, Box<dyn FnMut() -> A + 'a>);
 
 /// One piece of work, done by each contestant in turn. The first to enter is the reference.
@@ -22,7 +24,7 @@ pub struct Race<'a, A> {
     work: String,
     operations: usize,
     entrants: Vec<Entrant<'a, A>>,
-    before_round: Box<dyn FnMut() + 'a>,
+    before_run: Box<dyn Fn(u64) + 'a>,
     answer_after: Option<Box<dyn Fn(usize) -> A + 'a>>,
     agree: fn(&A, &A) -> bool,
 }
@@ -34,7 +36,7 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
             work: work.into(),
             operations: 1,
             entrants: Vec::new(),
-            before_round: Box::new(|| ()),
+            before_run: Box::new(|_| ()),
             answer_after: None,
             agree: A::eq,
         }
@@ -46,10 +48,10 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
         self
     }
 
-    /// Untimed work before each round, such as moving every entity.
-    pub fn before_round(mut self, prepare: impl FnMut() + 'a) -> Self {
-        self.before_round = Box::new(prepare);
-        self
+    /// Untimed work before each run, such as moving every entity to where it is in a given frame.
+    pub fn before_run(mut self, prepare: impl Fn(u64) + 'a) -> Self {
+        self.before_run = Box::new(prepare);
+self
     }
 
     /// Takes each answer from an untimed `read(contestant's number)`, straight after its run.
@@ -76,11 +78,11 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
     /// If two contestants disagree.
     pub fn run(mut self) -> Vec<(&'a str, f64)> {
         // The first round only warms buffers and caches.
-        self.round(0);
+        let first = self.round(0, &[]);
         let start = Instant::now();
         let mut rounds = Vec::new();
         while rounds.len() < MIN_ROUNDS || (rounds.len() < MAX_ROUNDS && start.elapsed() < BUDGET) {
-            rounds.push(self.round(rounds.len()));
+            rounds.push(self.round(rounds.len() + 1, &first));
         }
         let medians: Vec<_> = (self.entrants.iter().enumerate())
             .map(|(entrant, (name, _))| {
@@ -94,16 +96,25 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
     }
 
     /// The starting contestant rotates, so that none always finds the freshest cache.
-    fn round(&mut self, number: usize) -> Vec<f64> {
-        (self.before_round)();
-        let count = self.entrants.len();
+    fn round(&mut self, number: usize, first: &[f64]) -> Vec<f64> {
+        
+ let count = self.entrants.len();
         let mut results: Vec<_> = (0..count)
             .map(|turn| {
                 let entrant = (turn + number) % count;
-                let start = Instant::now();
-                let answer = black_box(self.entrants[entrant].1());
-                let time = start.elapsed().as_secs_f64();
-                (time, self.answer_after.as_ref().map_or(answer, |read| read(entrant)))
+                let mut run = |frame| {
+                    (self.before_run)(frame as u64);
+                    let start = Instant::now();
+                    let answer = black_box(self.entrants[entrant].1());
+                    (start.elapsed().as_secs_f64(), answer)
+                };
+                // A game has one index, so a short run is timed straight after one of its own, and
+                // not on the caches and sleeping threads that a rival left.
+                if first.get(entrant).is_some_and(|&time| time < SHORT.as_secs_f64()) {
+                    run(2 * number);
+                }
+                let (time, answer) = run(2 * number + 1);
+(time, self.answer_after.as_ref().map_or(answer, |read| read(entrant)))
             })
             .collect();
         results.rotate_right(number % count);

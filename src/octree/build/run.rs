@@ -11,6 +11,7 @@ use super::nodes::{Child, Nodes};
 use super::stage::{Chunk, locate};
 use crate::octree::frame::Frame;
 use crate::octree::layout::bytes;
+use crate::prefetch::prefetch;
 use crate::shape::Aabb;
 use crate::simd::LANES;
 
@@ -100,6 +101,14 @@ impl<K: Copy, T: Copy> Build<'_, K, T> {
     fn center(&self, row: u32) -> Vec3 {
         let (chunk, place) = locate(self.chunks, row);
         chunk.center(place)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, rows: &[u32]) {
+        for &row in rows {
+            let (chunk, place) = locate(self.chunks, row);
+            prefetch(&chunk.records, place);
+        }
     }
 
     /// Copies out the entries' rows, and returns the bounds of their centres.

@@ -15,6 +15,8 @@ use crate::octree::layout::{LEAF, NONE};
 const BIN: usize = 4;
 const DIGIT_BITS: (u32, u32) = (6, 10);
 const BINS: usize = 1 << DIGIT_BITS.1;
+/// Staged items are read at random, so each is asked for this many slots early.
+const AHEAD: usize = 64;
 /// A run that is keyed again keeps its frame for searches when it has this many items.
 const WORTH_A_FRAME: usize = 1024;
 
@@ -110,6 +112,8 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
             *cursor += 1;
         }
 
+        self.build.prefetch(&rows[..AHEAD.min(rows.len())]);
+
         let prefix = Prefix {
             first_key: (first >> 32) as u32 >> free_bits << free_bits,
             free_bits,
@@ -184,6 +188,8 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
 
     #[inline(never)]
     fn leaf(&mut self, range: Range<usize>) {
+        let ahead = self.run.rows.get(range.start + AHEAD..).unwrap_or_default();
+        self.build.prefetch(&ahead[..range.len().min(ahead.len())]);
         let mut ranks = [0; LEAF];
         if rank(
             self.build.level,

@@ -1,15 +1,14 @@
 //! Passes that give every item its neighbours.
 
-use std::iter::FusedIterator;
-
 use rayon::prelude::*;
 
+use super::pass::{Neighbors, Pass};
 use super::selection::And;
-use super::{Filter, PerItem, SERIAL_PASS, Select, Selection, Unfiltered};
-use crate::octree::walk::join::{Batch, Join, Sides};
-use crate::octree::walk::leaves::{Cursor, TASK};
-use crate::octree::walk::packet::Packets;
-use crate::octree::{Hit, Octree};
+use super::{Filter, PerItem, Select, Selection, Unfiltered};
+use crate::octree::Hit;
+use crate::octree::layout::LEAF;
+use crate::octree::walk::batch::Sides;
+use crate::octree::walk::leaves::Cursor;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// Every item with the others at most `radius` from it. An item is never its own neighbour.
@@ -164,7 +163,13 @@ where
 
     /// Calls `visit(me, others)` for every item, in parallel, even one with no neighbours.
     pub fn for_each(&self, visit: impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) + Sync) {
-        self.tasks(|searcher, slots| self.search(searcher, slots, &visit));
+        let all = Cursor::new(0..self.subjects.tree.len() as u32);
+        match all.parts() {
+            1 => self.values(all, &visit).for_each(drop),
+            parts => (0..parts).into_par_iter().for_each(|part| {
+                self.values(all.part(part, parts), &visit).for_each(drop);
+            }),
+        }
     }
 
     /// Computes a value from each item and its neighbours, in parallel.
@@ -172,45 +177,83 @@ where
         &self,
         compute: impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V + Sync,
     ) -> PerItem<K, V> {
+        let compute =
+            &|me: Hit<'a, K, T>, others: Neighbors<'_, 'b, L, U>| (me.id(), compute(me, others));
+        let slots = 0..self.subjects.tree.len() as u32;
+        let all = Cursor::new(slots.clone());
         let everyone = self.subjects.mask.is_none() && F::PASSES_ALL;
-        let parts = self.tasks(|searcher, cursor| {
-            let mut part = Vec::with_capacity(if everyone { cursor.slots().len() } else { 0 });
-            self.search(searcher, cursor, |me, others| {
-                part.push((me.id(), compute(me, others)))
-            });
-            part
-        });
-        PerItem::new(parts, self.subjects.tree.distinct_ids)
+        let values = match all.parts() {
+            1 => {
+                let mut values = Vec::with_capacity(if everyone { slots.len() } else { 0 });
+                values.extend(self.values(all, compute));
+                values
+            }
+            // Each value's place is known, so it is written straight there.
+            parts if everyone => (slots.clone().into_par_iter())
+                .with_min_len(LEAF)
+                .with_max_len(2 * slots.len() / parts as usize)
+                .map_init(
+                    || None,
+                    |pass, slot| self.visit(self.advance_to(pass, slot), compute),
+                )
+                .collect(),
+            parts => (0..parts)
+                .into_par_iter()
+                .flat_map_iter(|part| self.values(all.part(part, parts), compute))
+                .collect(),
+        };
+        PerItem::new(values, self.subjects.tree.distinct_ids)
     }
 
-    fn tasks<V: Send>(&self, run: impl Fn(&mut Searcher, Cursor) -> V + Sync) -> Vec<V> {
-        let len = self.subjects.tree.len() as u32;
-        let run = |searcher: &mut Searcher, task: u32| {
-            run(
-                searcher,
-                Cursor::new(task * TASK..len.min((task + 1) * TASK)),
-            )
-        };
-        let searcher = || match self.k {
-            Some(k) => Searcher::Nearest(Packets::default(), k),
-            None => Searcher::InRange(Join::new()),
-        };
-        let tasks = 0..len.div_ceil(TASK);
-        if len as usize <= SERIAL_PASS {
-            let mut searcher = searcher();
-            tasks.map(|task| run(&mut searcher, task)).collect()
-        } else {
-            tasks.into_par_iter().map_init(searcher, run).collect()
-        }
-    }
-
-    #[inline]
-    fn search(
+    fn values<V>(
         &self,
-        searcher: &mut Searcher,
-        mut cursor: Cursor,
-        mut visit: impl FnMut(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>),
-    ) {
+        cursor: Cursor,
+        compute: &impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V,
+    ) -> impl Iterator<Item = V> {
+        let mut pass = Pass::new(cursor, self.k);
+        std::iter::from_fn(move || {
+            self.advance(&mut pass)
+                .then(|| self.visit(&mut pass, compute))
+        })
+    }
+
+    // Apart from the calls that search, the user's float sums can stay in registers.
+    #[inline(never)]
+    fn visit<V>(
+        &self,
+        pass: &mut Pass,
+        compute: &impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V,
+    ) -> V {
+        let (me, others) = pass.take();
+        compute(
+            self.subjects.hit(me),
+            Neighbors::new(self.others.tree, others),
+        )
+    }
+
+    /// Brings a pass to `slot`. That is the next one, except at the start of a thread's share.
+    #[inline]
+    fn advance_to<'p>(&self, pass: &'p mut Option<Pass>, slot: u32) -> &'p mut Pass {
+        if !pass
+            .as_mut()
+            .is_some_and(|pass| self.advance(pass) && pass.peek() == slot)
+        {
+            let leaves = slot.saturating_sub(LEAF as u32 - 1)..self.subjects.tree.len() as u32;
+            let pass = pass.insert(Pass::new(Cursor::new(leaves), self.k));
+            while self.advance(pass) && pass.peek() < slot {
+                pass.take();
+            }
+        }
+        pass.as_mut().expect("it was just put there")
+    }
+
+    /// Searches until the pass has an item's neighbours ready, unless it is at its end.
+    #[inline]
+    fn advance(&self, pass: &mut Pass) -> bool {
+        pass.is_ready() || self.search(pass)
+    }
+
+    fn search(&self, pass: &mut Pass) -> bool {
         let view = self.subjects.view();
         let sides = Sides {
             subjects: view.layout,
@@ -225,113 +268,13 @@ where
                     .filter
                     .accepts(self.subjects.hit(me), self.others.hit(other))
         };
-        while let Some(leaf) = cursor.next_leaf(view) {
+        while !pass.next_batch(sides, (!unfiltered).then_some(accept)) {
+            let Some(leaf) = pass.cursor.next_leaf(view) else {
+                return false;
+            };
             self.subjects
-                .list(leaf, |me| self.radius.of(me), searcher.subjects());
-            searcher.start();
-            loop {
-                let (subjects, batch) = match searcher {
-                    Searcher::InRange(join) => {
-                        if !join.next_batch(sides) {
-                            break;
-                        }
-                        if !unfiltered {
-                            join.batch.retain(&join.subjects, accept);
-                        }
-                        (&join.subjects, &join.batch)
-                    }
-                    Searcher::Nearest(packets, k) => {
-                        if !packets.next_batch(sides, *k, (!unfiltered).then_some(&accept)) {
-                            break;
-                        }
-                        (&packets.subjects, &packets.batch)
-                    }
-                };
-                self.hand_out(&subjects.slots, batch, &mut visit);
-            }
+                .list(leaf, |me| self.radius.of(me), pass.batch.start());
         }
-    }
-
-    #[inline(always)]
-    fn hand_out(
-        &self,
-        subjects: &[u32],
-        batch: &Batch,
-        visit: &mut impl FnMut(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>),
-    ) {
-        let (tree, mut start) = (self.others.tree, 0);
-        let range = batch.subjects.clone();
-        for (&me, &end) in subjects[range.clone()].iter().zip(&batch.ends[range]) {
-            let slots = batch.others[start..end].iter();
-            visit(self.subjects.hit(me), Neighbors { tree, slots });
-            start = end;
-        }
-    }
-}
-
-/// One thread's search buffers.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "each thread has one, on its stack"
-)]
-enum Searcher {
-    InRange(Join),
-    Nearest(Packets, usize),
-}
-
-impl Searcher {
-    #[inline]
-    fn subjects(&mut self) -> &mut crate::octree::walk::join::Subjects {
-        match self {
-            Self::InRange(join) => &mut join.subjects,
-            Self::Nearest(packets, _) => &mut packets.subjects,
-        }
-    }
-
-    #[inline]
-    fn start(&mut self) {
-        match self {
-            Self::InRange(join) => join.start(),
-            Self::Nearest(packets, _) => packets.start(),
-        }
-    }
-}
-
-/// One item's neighbours. Clone it to go through them twice.
-pub struct Neighbors<'n, 'a, K, T = ()> {
-    tree: &'a Octree<K, T>,
-    slots: std::slice::Iter<'n, u32>,
-}
-
-impl<'a, K, T> Iterator for Neighbors<'_, 'a, K, T> {
-    type Item = Hit<'a, K, T>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
-        self.slots.next().map(|&slot| Hit::new(self.tree, slot))
-    }
-
-    #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.slots.size_hint()
-    }
-
-    #[inline]
-    fn fold<B, G: FnMut(B, Self::Item) -> B>(self, total: B, mut add: G) -> B {
-        self.slots
-            .fold(total, |total, &slot| add(total, Hit::new(self.tree, slot)))
-    }
-}
-
-impl<K, T> ExactSizeIterator for Neighbors<'_, '_, K, T> {}
-
-impl<K, T> FusedIterator for Neighbors<'_, '_, K, T> {}
-
-impl<K, T> Clone for Neighbors<'_, '_, K, T> {
-    fn clone(&self) -> Self {
-        Self {
-            tree: self.tree,
-            slots: self.slots.clone(),
-        }
+        true
     }
 }

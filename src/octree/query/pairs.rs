@@ -6,9 +6,10 @@ use std::ops::Range;
 use rayon::iter::plumbing::UnindexedConsumer;
 use rayon::prelude::*;
 
-use super::{Filter, SERIAL_PASS, Select, Selection};
+use super::{Filter, Select, Selection};
 use crate::octree::Hit;
-use crate::octree::walk::join::{Join, Sides};
+use crate::octree::walk::batch::{Batch, Sides};
+use crate::octree::walk::join::Join;
 use crate::octree::walk::leaves::Cursor;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
@@ -57,7 +58,8 @@ pub struct Pairs<A, B> {
     margin: f32,
     plan: Plan,
     cursor: Cursor,
-    join: Box<Join>,
+    join: Join,
+    batch: Batch,
     unread: Range<usize>,
 }
 
@@ -77,7 +79,8 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
             margin,
             plan,
             cursor: Cursor::new(0..if margin >= 0.0 { len } else { 0 }),
-            join: Box::new(Join::for_pairs(plan == Plan::Once)),
+            join: Join::for_pairs(plan == Plan::Once),
+            batch: Batch::default(),
             unread: 0..0,
         }
     }
@@ -92,29 +95,24 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
             subjects: subjects.layout,
             others,
         };
-        while !self.join.next_batch(sides) {
+        while self.batch.is_last() {
             let Some(leaf) = self.cursor.next_leaf(subjects) else {
                 return false;
             };
             match self.plan {
-                Plan::FromSecond => {
-                    self.second
-                        .list(leaf, |_| self.margin, &mut self.join.subjects)
-                }
-                _ => self
-                    .first
-                    .list(leaf, |_| self.margin, &mut self.join.subjects),
+                Plan::FromSecond => self.second.list(leaf, |_| self.margin, self.batch.start()),
+                _ => self.first.list(leaf, |_| self.margin, self.batch.start()),
             }
-            self.join.start();
         }
-        self.unread = 0..self.join.batch.len();
+        self.join.fill(&mut self.batch, sides);
+        self.unread = 0..self.batch.len();
         true
     }
 
     /// The pair at a place in the batch, unless a filter rejects it.
     #[inline(always)]
     fn pair(&self, place: usize) -> Option<(Hit<'a, K, T>, Hit<'b, L, U>)> {
-        let (subject, other) = (self.join.owners[place], self.join.batch.others[place]);
+        let (subject, other) = (self.join.owners[place], self.batch.others[place]);
         let (first, second, accepted) = match self.plan {
             Plan::Once => (subject, other, self.first.accepts(other)),
             Plan::FromFirst => (subject, other, self.second.accepts(other)),
@@ -196,23 +194,17 @@ where
             plan,
             cursor,
             join,
+            batch,
             unread,
         } = &self.0;
-        let part = |slots| Pairs {
-            cursor: Cursor::new(slots),
-            ..Pairs::new(first.borrowed(), second.borrowed(), *margin, *plan)
-        };
-        let slots = cursor.slots();
-        // Each part has buffers of its own, so there are only enough to keep the threads busy.
-        let parts = match slots.len() {
-            ..=SERIAL_PASS => 1,
-            _ => 16 * rayon::current_num_threads() as u32,
-        };
+        let parts = cursor.parts();
         let parts = (0..parts).into_par_iter().flat_map_iter(|number| {
-            let mut pairs = part(Cursor::share(&slots, number, parts));
+            let mut pairs = Pairs::new(first.borrowed(), second.borrowed(), *margin, *plan);
+            pairs.cursor = cursor.part(number, parts);
             if number == 0 {
                 // Whatever `next` has found but not yet returned.
-                (pairs.join, pairs.unread) = (join.clone(), unread.clone());
+                (pairs.join, pairs.batch, pairs.unread) =
+                    (join.clone(), batch.clone(), unread.clone());
             }
             pairs
         });

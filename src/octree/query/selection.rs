@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use crate::octree::walk::View;
-use crate::octree::walk::join::Subjects;
+use crate::octree::walk::batch::Subjects;
 use crate::octree::walk::leaves::Cursor;
 use crate::octree::{Hit, Octree};
 

@@ -33,7 +33,17 @@ pub struct Within<'a, K, T, F, R> {
     scan: Scan,
 }
 
-impl<K, T, F: Filter<K, T>, R: Region> Within<'_, K, T, F, R> {
+impl<'a, K, T, F: Filter<K, T>, R: Region> Within<'a, K, T, F, R> {
+    // Apart from the calls to `refill`, a float total can stay in a register.
+    #[inline(never)]
+    fn fold_unread<B>(&self, total: B, add: &mut impl FnMut(B, Hit<'a, K, T>) -> B) -> B {
+        let slots = self.scan.slots()[self.unread.clone()].iter();
+        let accepted = slots.filter(|&&slot| self.selection.accepts(slot));
+        accepted
+            .map(|&slot| self.selection.hit(slot))
+            .fold(total, add)
+    }
+
     #[inline]
     fn refill(&mut self) -> bool {
         self.unread = 0..self.scan.next_batch(self.selection.view(), &self.region);
@@ -61,10 +71,8 @@ impl<'a, K, T, F: Filter<K, T>, R: Region> Iterator for Within<'a, K, T, F, R> {
     #[inline]
     fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut total: B, mut add: G) -> B {
         loop {
-            for &slot in &self.scan.slots()[self.unread.clone()] {
-                if self.selection.accepts(slot) {
-                    total = add(total, self.selection.hit(slot));
-                }
+            if !self.unread.is_empty() {
+                total = self.fold_unread(total, &mut add);
             }
             if !self.refill() {
                 return total;

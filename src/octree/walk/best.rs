@@ -32,10 +32,10 @@ impl<S: Simd> Offer<S> {
     }
 }
 
-pub(super) trait Best<S: Simd> {
+pub(super) trait Best {
     /// Only distances below this can still get in.
     fn bound(&self) -> i32;
-    fn offer(&mut self, simd: S, offer: &Offer<S>);
+    fn offer<S: Simd>(&mut self, simd: S, offer: &Offer<S>);
 }
 
 /// The one nearest. Its distance starts as the bound.
@@ -44,14 +44,14 @@ pub(super) struct One {
     pub slot: u32,
 }
 
-impl<S: Simd> Best<S> for One {
+impl Best for One {
     #[inline(always)]
     fn bound(&self) -> i32 {
         self.distance
     }
 
     #[inline(always)]
-    fn offer(&mut self, _: S, offer: &Offer<S>) {
+    fn offer<S: Simd>(&mut self, _: S, offer: &Offer<S>) {
         let least = offer.distances[0].min(offer.distances[1]).reduce_min();
         let slot = offer.first_slot + offer.below(least.saturating_add(1)).trailing_zeros();
         self.slot = std::hint::select_unpredictable(least < self.distance, slot, self.slot);
@@ -60,32 +60,38 @@ impl<S: Simd> Best<S> for One {
 }
 
 /// Up to `N` vectors' worth, kept sorted in registers. Unused lanes hold the first bound.
-pub(super) struct Few<S: Simd, const N: usize> {
-    pub distances: [i32x16<S>; N],
-    pub slots: [u32x16<S>; N],
-    k: usize,
+#[repr(C, align(64))]
+pub(super) struct Few<const N: usize> {
+    pub distances: [[i32; LANES]; N],
+    pub slots: [[u32; LANES]; N],
+    pub k: usize,
 }
 
-impl<S: Simd, const N: usize> Few<S, N> {
+impl<const N: usize> Few<N> {
     #[inline(always)]
-    pub fn new(simd: S, k: usize, bound: i32) -> Self {
+    pub fn new(k: usize, bound: i32) -> Self {
         Self {
-            distances: [i32x16::splat(simd, bound); N],
-            slots: [u32x16::splat(simd, 0); N],
+            distances: [[bound; LANES]; N],
+            slots: [[0; LANES]; N],
             k,
         }
     }
 }
 
-impl<S: Simd, const N: usize> Best<S> for Few<S, N> {
+impl<const N: usize> Best for Few<N> {
     #[inline(always)]
     fn bound(&self) -> i32 {
         self.distances[N - 1][(self.k - 1) % LANES]
     }
 
     #[inline(always)]
-    fn offer(&mut self, simd: S, offer: &Offer<S>) {
-        let (mut distances, mut slots) = (self.distances, self.slots);
+    fn offer<S: Simd>(&mut self, simd: S, offer: &Offer<S>) {
+        let mut distances = [i32x16::splat(simd, 0); N];
+        let mut slots = [u32x16::splat(simd, 0); N];
+        for vector in 0..N {
+            distances[vector] = self.distances[vector].simd_into(simd);
+            slots[vector] = self.slots[vector].simd_into(simd);
+        }
         let offered = offer.to_array();
         for item in ones(offer.below(self.bound())) {
             let distance = i32x16::splat(simd, offered[item % LEAF]);
@@ -101,7 +107,10 @@ impl<S: Simd, const N: usize> Best<S> for Few<S, N> {
                 *kept = (*kept).min(before.max(distance));
             }
         }
-        (self.distances, self.slots) = (distances, slots);
+        for vector in 0..N {
+            (self.distances[vector], self.slots[vector]) =
+                (distances[vector].into(), slots[vector].into());
+        }
     }
 }
 
@@ -136,14 +145,14 @@ impl Many {
     }
 }
 
-impl<S: Simd> Best<S> for Many {
+impl Best for Many {
     #[inline(always)]
     fn bound(&self) -> i32 {
         self.bound
     }
 
     #[inline(always)]
-    fn offer(&mut self, _: S, offer: &Offer<S>) {
+    fn offer<S: Simd>(&mut self, _: S, offer: &Offer<S>) {
         let offered = offer.to_array();
         let had_enough = self.items.len() >= self.k;
         for item in ones(offer.below(self.bound)) {

@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::View;
 use crate::octree::layout::{FANOUT, NONE};
 
-/// Slots in one task of a pass. A leaf is cut where a task ends, in a serial pass too, so that
-/// threads change no order.
-pub(in crate::octree) const TASK: u32 = 512;
+/// A pass over at most this many items stays on the calling thread.
+pub(in crate::octree) const SERIAL_PASS: usize = 1024;
 
-/// The part of a run of slots that a pass has yet to reach.
+/// The leaves that start in a run of slots. Runs that share out a tree thus share out its leaves,
+/// and how they do so changes no order.
 #[derive(Clone)]
 pub(in crate::octree) struct Cursor {
     slots: Range<u32>,
@@ -23,24 +23,24 @@ impl Cursor {
         Self { slots, node: None }
     }
 
-    #[inline]
-    pub fn slots(&self) -> Range<u32> {
-        self.slots.clone()
+    /// How many parts to cut this into: enough to keep the threads busy, and no more, since each
+    /// has buffers of its own.
+    pub fn parts(&self) -> u32 {
+        match self.slots.len() {
+            ..=SERIAL_PASS => 1,
+            len => (16 * rayon::current_num_threads()).min(len / 256) as u32,
+        }
     }
 
-    /// One of `parts` nearly equal runs of whole tasks that make up `slots`.
-    pub fn share(slots: &Range<u32>, part: u32, parts: u32) -> Range<u32> {
-        let step = (slots.len() as u64).div_ceil(parts.into());
-        let edge = |part: u32| match part {
-            0 => slots.start,
-            _ => (u64::from(slots.start) + step * u64::from(part))
-                .next_multiple_of(TASK.into())
-                .min(slots.end.into()) as u32,
+    /// One of `parts` nearly equal parts.
+    pub fn part(&self, part: u32, parts: u32) -> Self {
+        let edge = |part| {
+            self.slots.start + (self.slots.len() as u64 * u64::from(part) / u64::from(parts)) as u32
         };
-        edge(part)..edge(part + 1)
+        Self::new(edge(part)..edge(part + 1))
     }
 
-    /// The next run, at most a leaf, that may hold something on the view's layers.
+    /// The next leaf that holds something on the view's layers.
     pub fn next_leaf(&mut self, view: View<'_>) -> Option<Range<u32>> {
         let mut index = self.node.or(view.layout.root())?;
         while !self.slots.is_empty() {
@@ -50,13 +50,14 @@ impl Cursor {
             if lane == FANOUT {
                 index = node.parent;
             } else if view.mask.is_some_and(|mask| node.layers[lane] & mask == 0) {
-                self.slots.start = node.starts[lane + 1].min(self.slots.end);
+                self.slots.start = node.starts[lane + 1];
             } else if node.children[lane] != NONE {
                 index = node.children[lane];
             } else {
-                self.node = Some(index);
-                self.slots.start = node.starts[lane + 1].min((first / TASK + 1) * TASK);
-                return Some(first..self.slots.start);
+                (self.node, self.slots.start) = (Some(index), node.starts[lane + 1]);
+                if node.starts[lane] == first {
+                    return Some(node.slots(lane));
+                }
             }
         }
         None

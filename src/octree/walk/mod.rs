@@ -1,12 +1,14 @@
 //! The three walks that serve every query. They deal in slots, and know no ids or data.
 
-pub(super) mod best;
-pub(super) mod closest;
+pub(super) mod batch;
+mod best;
+mod candidates;
+mod closest;
 pub(super) mod join;
 pub(super) mod leaves;
 pub(super) mod packet;
 pub(super) mod probes;
-pub(super) mod region;
+mod region;
 pub(super) mod scan;
 
 use super::layout::Layout;

@@ -6,10 +6,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, u32x16};
 
 use super::View;
+use super::batch::{Batch, Sides, grow};
 use super::closest::{Probe, bound_for, search};
-use super::join::{Batch, Sides, Subjects, grow};
 use super::probes::{Question, Ranking};
-use super::region::Walk;
+use super::region::{Near, Runs, Walk};
+use crate::octree::items::Items;
 use crate::octree::layout::{FANOUT, LEAF, Node};
 use crate::shape::{Aabb, Boxes, distance_squared, squared_limit};
 use crate::simd::{LANES, bits, ones};
@@ -29,69 +30,65 @@ struct Place {
 }
 
 /// The buffers of a k-nearest pass.
-#[derive(Default)]
 pub(in crate::octree) struct Packets {
-    pub subjects: Subjects,
-    pub batch: Batch,
+    k: usize,
     places: Vec<Place>,
 }
 
 impl Packets {
-    /// Starts on the subjects that have just been put in place. They share one radius.
-    pub fn start(&mut self) {
-        self.batch.subjects = 0..0;
+    pub fn new(k: usize) -> Self {
+        Self {
+            k,
+            places: Vec::new(),
+        }
     }
 
-    /// Fills `batch` for the next subjects, unless none are left.
-    pub fn next_batch(&mut self, sides: Sides<'_>, k: usize, accept: AcceptPair<'_>) -> bool {
-        let first = self.batch.subjects.end;
-        let left = self.subjects.len - first;
-        if left == 0 {
-            return false;
-        }
-        let k = k.min(sides.others.layout.len);
+    /// Fills a batch that is not the last with the lists of its next subjects, which share a radius.
+    pub fn fill(&mut self, batch: &mut Batch, sides: Sides<'_>, accept: AcceptPair<'_>) {
+        let first = batch.filled.end;
+        let left = batch.subjects.len - first;
+        let k = self.k.min(sides.others.layout.len);
         let group = first..first + left.div_ceil(left.div_ceil(LANES));
         let level = sides.others.layout.level;
         let packed = (1..=LARGEST_K).contains(&k)
             && group.len() > 1
             && if sides.have_boxes() {
-                dispatch!(level, simd => self.packet::<_, true>(simd, sides, group.clone(), k, accept))
+                dispatch!(level, simd => self.packet::<_, true>(simd, batch, sides, group.clone(), accept))
             } else {
-                dispatch!(level, simd => self.packet::<_, false>(simd, sides, group.clone(), k, accept))
+                dispatch!(level, simd => self.packet::<_, false>(simd, batch, sides, group.clone(), accept))
             };
         if !packed {
             let end = if k > LARGEST_K { first + 1 } else { group.end };
-            self.one_by_one(sides, first..end, k, accept);
+            self.one_by_one(batch, sides, first..end, accept);
         }
-        true
     }
 
     fn one_by_one(
-        &mut self,
+        &self,
+        batch: &mut Batch,
         sides: Sides<'_>,
         group: Range<usize>,
-        k: usize,
         accept: AcceptPair<'_>,
     ) {
         let mut ranking = Ranking::new();
-        self.batch.others.clear();
+        batch.others.clear();
         for subject in group.clone() {
-            let slot = self.subjects.slots[subject];
+            let slot = batch.subjects.slots[subject];
             let accept = accept.map(|accept| move |other| accept(slot, other));
             let question = Question {
                 view: sides.others,
                 from: sides.subjects.bounds(slot),
-                range: self.subjects.radii[subject],
+                range: batch.subjects.radii[subject],
                 accept: accept.as_ref().map(|accept| accept as _),
                 except: sides.itself(slot),
             };
-            question.k_nearest(k, &mut ranking);
-            self.batch
+            question.k_nearest(self.k, &mut ranking);
+            batch
                 .others
                 .extend((0..ranking.len()).map(|place| ranking.get(place).0));
-            self.batch.ends[subject] = self.batch.others.len();
+            batch.ends[subject] = batch.others.len();
         }
-        self.batch.subjects = group;
+        batch.filled = group;
     }
 
     /// Returns false, having done nothing, if the subjects are too far apart to share a walk.
@@ -99,19 +96,19 @@ impl Packets {
     fn packet<S: Simd, const BOXES: bool>(
         &mut self,
         simd: S,
+        batch: &mut Batch,
         sides: Sides<'_>,
         group: Range<usize>,
-        k: usize,
         accept: AcceptPair<'_>,
     ) -> bool {
-        let bounds = self.subjects.bounds(sides.subjects, group.clone());
+        let bounds = batch.subjects.bounds(sides.subjects, group.clone());
         let one_leaf = std::ptr::eq(sides.subjects, sides.others.layout) && !BOXES;
         if !one_leaf && spans_many_leaves(simd, sides.others, bounds) {
             return false;
         }
 
-        let bound = bound_for(squared_limit(self.subjects.radii[group.start]));
-        let subjects = &self.subjects.slots[group.clone()];
+        let bound = bound_for(squared_limit(batch.subjects.radii[group.start]));
+        let subjects = &batch.subjects.slots[group.clone()];
         let mut corners = [[0.0; LANES]; 6];
         let mut itself = [0; LANES];
         // Unused lanes have a bound of 0, which nothing is below.
@@ -123,6 +120,7 @@ impl Packets {
             }
             (itself[lane], empty.distances[lane]) = (sides.itself(slot), bound);
         }
+        let k = self.k.min(sides.others.layout.len);
         self.places.clear();
         self.places.resize(k, empty);
         let [x0, y0, z0, x1, y1, z1] = corners;
@@ -141,16 +139,16 @@ impl Packets {
         let start = sides.others.layout.entrances.at(simd, bounds.center());
         search(simd, sides.others, start, &mut packet);
 
-        grow(&mut self.batch.others, k * LANES);
+        grow(&mut batch.others, k * LANES);
         let mut len = 0;
         for (lane, subject) in (0..LANES).zip(group.clone()) {
             for place in &self.places {
-                self.batch.others[len] = place.slots[lane];
+                batch.others[len] = place.slots[lane];
                 len += usize::from(place.distances[lane] < bound);
             }
-            self.batch.ends[subject] = len;
+            batch.ends[subject] = len;
         }
-        self.batch.subjects = group;
+        batch.filled = group;
         true
     }
 }
@@ -159,8 +157,9 @@ impl Packets {
 fn spans_many_leaves<S: Simd>(simd: S, view: View<'_>, bounds: Aabb) -> bool {
     let mut walk = Walk::new();
     walk.enter(simd, view.layout, Some(bounds));
-    let near = super::region::Near { bounds, limit: 0.0 };
-    walk.advance(simd, view, (&near, None), &mut [0; 3 * FANOUT]) > 2 * FANOUT
+    let (starts, ends) = (&mut [0; 3 * FANOUT], &mut [0; 3 * FANOUT]);
+    let near = Near { bounds, limit: 0.0 };
+    walk.advance(simd, view, (near, None), Runs { starts, ends }) > 2 * FANOUT
 }
 
 struct Packet<'a, S: Simd, const BOXES: bool> {
@@ -198,12 +197,10 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
         let slots = node.slots(lane);
         let mut near = 0;
-        for half in [0, LANES] {
-            let first = slots.start as usize + half;
-            let block = view
-                .layout
-                .block::<S, BOXES>(simd, first, slots.end, view.mask);
-            near |= bits(block.live & self.distances(&block.boxes).simd_lt(self.bound)) << half;
+        let items = Items::<BOXES>::new(view.layout, view.mask);
+        for (half, block) in items.leaf(simd, slots.clone()).iter().enumerate() {
+            near |= bits(block.live & self.distances(&block.boxes).simd_lt(self.bound))
+                << (half * LANES);
         }
 
         // First list the items that some lane wants, so that inserting needs no branch.
@@ -213,11 +210,11 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
         for item in ones(near) {
             let slot = slots.start + item as u32;
             wanted[count % LEAF] = slot;
-            count += usize::from(Self::to_item(&lanes, view, slot).simd_lt(last).any_true());
+            count += usize::from(Self::to_item(&lanes, &items, slot).simd_lt(last).any_true());
         }
         for &slot in &wanted[..count] {
             let mut others = self.itself.simd_ne(slot);
-            let distances = Self::to_item(&lanes, view, slot);
+            let distances = Self::to_item(&lanes, &items, slot);
             if let Some(accept) = self.accept {
                 let mut accepted = 0;
                 for lane in ones(bits(others & distances.simd_lt(self.last(simd)))) {
@@ -239,17 +236,14 @@ impl<S: Simd, const BOXES: bool> Packet<'_, S, BOXES> {
     }
 
     #[inline(always)]
-    fn to_item(lanes: &Boxes<f32x16<S>>, view: View<'_>, slot: u32) -> i32x16<S> {
+    fn to_item(lanes: &Boxes<f32x16<S>>, items: &Items<'_, BOXES>, slot: u32) -> i32x16<S> {
+        let item = items.bounds(slot).splat(lanes.min[0]);
         if BOXES {
-            lanes
-                .gap_squared(&view.layout.bounds(slot).corners().splat(lanes.min[0]))
-                .bitcast()
+            lanes.gap_squared(&item)
         } else {
-            let item = Aabb::point(view.layout.lower(slot))
-                .corners()
-                .splat(lanes.min[0]);
-            distance_squared(lanes.min, item.min).bitcast()
+            distance_squared(lanes.min, item.min)
         }
+        .bitcast()
     }
 
     /// Each place keeps the nearer of its own item and the one handed down, and hands on the other.

@@ -6,6 +6,7 @@ use fearless_simd::{dispatch, f32x16, i32x16, mask32x16};
 use super::best::{Best, Few, INLINE, Many, Offer, One};
 use super::closest::{MISS, Probe, bound_for, search, take_least};
 use super::{Accept, View};
+use crate::octree::items::Items;
 use crate::octree::layout::{NONE, Node};
 use crate::shape::{Aabb, Boxes, Ray, distance_squared, squared_limit};
 use crate::simd::{LANES, ones};
@@ -42,6 +43,18 @@ impl Ranking {
         }
     }
 
+    #[inline(always)]
+    fn take<const N: usize>(&mut self, best: &Few<N>, bound: i32) {
+        let (distances, slots) = (best.distances.as_flattened(), best.slots.as_flattened());
+        self.distances[..N * LANES].copy_from_slice(distances);
+        self.slots[..N * LANES].copy_from_slice(slots);
+        self.len = distances
+            .iter()
+            .filter(|&&distance| distance < bound)
+            .count()
+            .min(best.k);
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.len
@@ -64,21 +77,19 @@ fn root(squared: i32) -> f32 {
 impl Question<'_> {
     pub fn nearest(&self) -> Option<(u32, f32)> {
         let (distance, slot) = (self.bound()?, NONE);
-        let level = self.view.layout.level;
-        let best = dispatch!(level, simd => self.search(simd, One { distance, slot }));
+        let best = self.run(One { distance, slot });
         (best.slot != NONE).then(|| (best.slot, root(best.distance)))
     }
 
     pub fn k_nearest(&self, k: usize, ranking: &mut Ranking) {
         ranking.len = 0;
         let Some(bound) = self.bound() else { return };
-        let level = self.view.layout.level;
         match k.min(self.view.layout.len) {
             0 => (),
-            k @ ..=LANES => dispatch!(level, simd => self.few::<_, 1>(simd, k, bound, ranking)),
-            k @ ..=INLINE => dispatch!(level, simd => self.few::<_, 2>(simd, k, bound, ranking)),
+            k @ ..=LANES => ranking.take(&self.run(Few::<1>::new(k, bound)), bound),
+            k @ ..=INLINE => ranking.take(&self.run(Few::<2>::new(k, bound)), bound),
             k => {
-                let best = dispatch!(level, simd => self.search(simd, Many::new(k, bound)));
+                let best = self.run(Many::new(k, bound));
                 ranking.many = best.into_sorted();
                 ranking.len = ranking.many.len();
             }
@@ -93,23 +104,21 @@ impl Question<'_> {
     }
 
     #[inline(always)]
-    fn few<S: Simd, const N: usize>(&self, simd: S, k: usize, bound: i32, ranking: &mut Ranking) {
-        let best = self.search(simd, Few::<S, N>::new(simd, k, bound));
-        for (vector, (distances, slots)) in best.distances.into_iter().zip(best.slots).enumerate() {
-            let lanes = vector * LANES..(vector + 1) * LANES;
-            distances.store_slice(&mut ranking.distances[lanes.clone()]);
-            slots.store_slice(&mut ranking.slots[lanes]);
-            ranking.len += distances.simd_lt(bound).to_bitmask().count_ones() as usize;
+    fn run<B: Best>(&self, best: B) -> B {
+        let level = self.view.layout.level;
+        let plain = self.accept.is_none() && self.except == NONE && self.from.min == self.from.max;
+        if plain && !self.view.layout.has_boxes() {
+            dispatch!(level, simd => self.search::<_, B, false>(simd, best))
+        } else {
+            dispatch!(level, simd => self.search::<_, B, true>(simd, best))
         }
-        ranking.len = ranking.len.min(k);
     }
 
     #[inline(always)]
-    fn search<S: Simd, B: Best<S>>(&self, simd: S, best: B) -> B {
+    fn search<S: Simd, B: Best, const GENERAL: bool>(&self, simd: S, best: B) -> B {
         let start = self.view.layout.entrances.at(simd, self.from.min);
-        let mut probe = Nearest {
+        let mut probe = Nearest::<B, GENERAL> {
             question: self,
-            points: !self.view.layout.has_boxes() && self.from.min == self.from.max,
             best,
         };
         search(simd, self.view, start, &mut probe);
@@ -117,18 +126,22 @@ impl Question<'_> {
     }
 }
 
-struct Nearest<'a, B> {
+/// `GENERAL` is false for the usual question: from a point, among points, with no filter.
+struct Nearest<'a, B, const GENERAL: bool> {
     question: &'a Question<'a>,
-    /// Whether both ends of every distance are points.
-    points: bool,
     best: B,
 }
 
-impl<S: Simd, B: Best<S>> Probe<S> for Nearest<'_, B> {
+impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL> {
     #[inline(always)]
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
         let from = self.question.from.corners().splat(boxes.min[0]);
-        boxes.gap_squared(&from).bitcast()
+        if GENERAL {
+            boxes.gap_squared(&from)
+        } else {
+            boxes.gap_squared_to(from.min)
+        }
+        .bitcast()
     }
 
     #[inline(always)]
@@ -143,21 +156,19 @@ impl<S: Simd, B: Best<S>> Probe<S> for Nearest<'_, B> {
             first_slot: slots.start,
             distances: [miss; 2],
         };
-        for (half, offered) in offer.distances.iter_mut().enumerate() {
-            let first = slots.start as usize + half * LANES;
-            let block = view
-                .layout
-                .block::<S, true>(simd, first, slots.end, view.mask);
-            let distances = if self.points {
-                let from = self.question.from.corners().splat(block.boxes.min[0]);
-                distance_squared(block.boxes.min, from.min).bitcast()
+        let blocks = Items::<GENERAL>::new(view.layout, view.mask).leaf(simd, slots.clone());
+        for (block, offered) in blocks.iter().zip(&mut offer.distances) {
+            *offered = if GENERAL {
+                let live = block.live & block.slots.simd_ne(self.question.except);
+                live.select(self.distances(&block.boxes), miss)
             } else {
-                self.distances(&block.boxes)
+                let from = self.question.from.corners().splat(block.boxes.min[0]);
+                block
+                    .live
+                    .select(distance_squared(block.boxes.min, from.min).bitcast(), miss)
             };
-            let live = block.live & block.slots.simd_ne(self.question.except);
-            *offered = live.select(distances, miss);
         }
-        if let Some(accept) = self.question.accept {
+        if GENERAL && let Some(accept) = self.question.accept {
             let mut accepted = 0;
             for item in ones(offer.below(self.best.bound())) {
                 accepted |= u64::from(accept(slots.start + item as u32)) << item;
@@ -235,11 +246,8 @@ impl<S: Simd> Probe<S> for Cast<'_, '_> {
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
         let (slots, miss) = (node.slots(lane), i32x16::splat(simd, MISS));
         let mut halves = [miss; 2];
-        for (half, distances) in halves.iter_mut().enumerate() {
-            let first = slots.start as usize + half * LANES;
-            let block = view
-                .layout
-                .block::<S, true>(simd, first, slots.end, view.mask);
+        let blocks = Items::<true>::new(view.layout, view.mask).leaf(simd, slots.clone());
+        for (block, distances) in blocks.iter().zip(&mut halves) {
             *distances = block.live.select(self.distances(&block.boxes), miss);
         }
         // The nearer of each lane's two items stands for the lane.

@@ -1,18 +1,17 @@
 //! The region walk: finds the runs of slots that a region touches, a few at a time.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, mask32x16};
+use fearless_simd::{f32x16, mask32x16, u32x16};
 use glam::Vec3;
 
 use super::View;
+use crate::octree::items::Block;
 use crate::octree::layout::{FANOUT, Layout, Node};
 use crate::shape::{Aabb, Boxes, Frustum, Ray, Region, Sphere, distance_squared};
-use crate::simd::{Real, append, bits, counting_from, load, ones};
+use crate::simd::{append, bits, load, ones};
 
 /// A region's tests on a vector of boxes. Each narrows the `live` lanes.
-pub(in crate::octree) trait Test {
+pub(super) trait Test: Copy {
     /// Whether to try `encloses` on every node, and not only where it is likely to pay.
     const ALWAYS_ENCLOSE: bool = false;
 
@@ -22,6 +21,16 @@ pub(in crate::octree) trait Test {
     #[inline(always)]
     fn holds<S: Simd>(&self, points: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         self.touches(points, live)
+    }
+
+    /// The items of a block that match.
+    #[inline(always)]
+    fn matches<S: Simd, const BOXES: bool>(&self, block: &Block<S>) -> mask32x16<S> {
+        if BOXES {
+            self.touches(&block.boxes, block.live)
+        } else {
+            self.holds(&block.boxes, block.live)
+        }
     }
 
     #[inline(always)]
@@ -34,7 +43,7 @@ impl Test for Sphere {
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         let center = Aabb::point(self.center).corners().splat(boxes.min[0]);
-        live & boxes.gap_squared(&center).simd_le(self.limit)
+        live & boxes.gap_squared_to(center.min).simd_le(self.limit)
     }
 
     #[inline(always)]
@@ -62,7 +71,7 @@ impl Test for Aabb {
     }
 }
 
-impl Test for Frustum {
+impl Test for &Frustum {
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         live & Frustum::touches(self, boxes)
@@ -81,7 +90,7 @@ impl Test for Ray {
     }
 }
 
-impl Test for dyn Region + '_ {
+impl Test for &dyn Region {
     const ALWAYS_ENCLOSE: bool = true;
 
     #[inline(always)]
@@ -113,6 +122,7 @@ fn each_lane<S: Simd>(
 }
 
 /// Everything within a distance of a box.
+#[derive(Clone, Copy)]
 pub(super) struct Near {
     pub bounds: Aabb,
     /// The largest squared distance in range.
@@ -123,28 +133,21 @@ impl Test for Near {
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         let bounds = self.bounds.corners().splat(boxes.min[0]);
-        live & Real::le(boxes.gap_squared(&bounds), bounds.min[0].like(self.limit))
+        live & boxes.gap_squared(&bounds).simd_le(self.limit)
+    }
+
+    #[inline(always)]
+    fn holds<S: Simd>(&self, points: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
+        let bounds = self.bounds.corners().splat(points.min[0]);
+        live & bounds.gap_squared_to(points.min).simd_le(self.limit)
     }
 }
 
-/// A child that the region touches: `node * FANOUT + lane`, with `ENCLOSED` set if it lies wholly
-/// inside. Any other is a leaf.
-#[derive(Clone, Copy)]
-pub(super) struct Found(pub u32);
-
-impl Found {
-    const ENCLOSED: u32 = 1 << 31;
-
-    #[inline(always)]
-    pub fn is_enclosed(self) -> bool {
-        self.0 & Self::ENCLOSED != 0
-    }
-
-    #[inline(always)]
-    pub fn slots(self, layout: &Layout) -> Range<u32> {
-        let child = (self.0 & !Self::ENCLOSED) as usize;
-        layout.nodes[child / FANOUT].slots(child % FANOUT)
-    }
+/// Runs of slots that a region touches. One with its ends swapped lies wholly inside the region;
+/// any other is a leaf.
+pub(super) struct Runs<'a> {
+    pub starts: &'a mut [u32],
+    pub ends: &'a mut [u32],
 }
 
 const PENDING: usize = 64;
@@ -199,15 +202,16 @@ impl Walk {
     /// Visits nodes until `found` is nearly full or none are left, and returns how many it holds.
     /// It leaves out children that end at or before the slot `after`.
     #[inline(always)]
-    pub fn advance<S: Simd, R: Test + ?Sized>(
+    pub fn advance<S: Simd, R: Test>(
         &mut self,
         simd: S,
         view: View<'_>,
-        (region, after): (&R, Option<u32>),
-        found: &mut [u32],
+        (region, after): (R, Option<u32>),
+        found: Runs<'_>,
     ) -> usize {
         let (mut head, mut tail, mut len) = (self.head, self.tail, 0);
-        while len + FANOUT <= found.len() {
+        let nodes = &view.layout.nodes[..];
+        while len + FANOUT <= found.starts.len() {
             let index = if head == tail {
                 (head, tail) = (0, 0);
                 let Some(index) = self.spilled.pop() else {
@@ -226,21 +230,23 @@ impl Walk {
                 (head, tail) = (0, 0);
             }
 
-            let node = &view.layout.nodes[index as usize];
+            let node = &nodes[index as usize];
+            let mut starts: u32x16<S> = load(simd, &node.starts, 0);
+            let mut ends: u32x16<S> = load(simd, &node.starts, 1);
             let mut live = node.on_layers(simd, view.mask);
             if let Some(after) = after {
-                live &= load::<S, fearless_simd::u32x16<S>>(simd, &node.starts, 1).simd_gt(after);
+                live &= ends.simd_gt(after);
             }
             let boxes = node.boxes(simd);
             let touched = region.touches(&boxes, live);
             let mut whole = mask32x16::from_bitmask(simd, node.leaves.into());
-            let mut children = counting_from(simd, index * FANOUT as u32);
             if R::ALWAYS_ENCLOSE || may_enclose(node, bits(touched)) {
                 let enclosed = region.encloses(&boxes, touched);
                 whole |= enclosed;
-                children = enclosed.select(children | Found::ENCLOSED, children);
+                (starts, ends) = (enclosed.select(ends, starts), enclosed.select(starts, ends));
             }
-            len = append(found, len, children, touched & whole);
+            append(found.starts, len, starts, touched & whole);
+            len = append(found.ends, len, ends, touched & whole);
             tail = append(
                 &mut self.pending,
                 tail,

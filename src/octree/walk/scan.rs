@@ -5,7 +5,8 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::View;
-use super::region::{Found, Test, Walk};
+use super::region::{Runs, Test, Walk};
+use crate::octree::items::Items;
 use crate::octree::layout::LEAF;
 use crate::shape::{Aabb, Region, Shape};
 use crate::simd::{LANES, append, counting_from};
@@ -19,10 +20,10 @@ pub(in crate::octree) struct Scan {
     walk: Walk,
     started: bool,
     done: bool,
-    found: [u32; FOUND],
+    starts: [u32; FOUND],
+    ends: [u32; FOUND],
     unscanned: Range<usize>,
-    /// What is left of a subtree that lies wholly inside the region.
-    enclosed: Range<u32>,
+
     slots: [u32; BATCH],
 }
 
@@ -33,9 +34,10 @@ impl Scan {
             walk: Walk::new(),
             started: false,
             done: false,
-            found: [0; FOUND],
+            starts: [0; FOUND],
+            ends: [0; FOUND],
             unscanned: 0..0,
-            enclosed: 0..0,
+
             slots: [0; BATCH],
         }
     }
@@ -63,10 +65,10 @@ impl Scan {
 
     fn shape_batch(&mut self, view: View<'_>, shape: Shape<'_>, bounds: Option<Aabb>) -> usize {
         match shape {
-            Shape::Sphere(sphere) => self.batch(view, sphere, bounds),
-            Shape::Aabb(aabb) => self.batch(view, aabb, bounds),
+            Shape::Sphere(sphere) => self.batch(view, *sphere, bounds),
+            Shape::Aabb(aabb) => self.batch(view, *aabb, bounds),
             Shape::Frustum(frustum) => self.batch(view, frustum, bounds),
-            Shape::Ray(ray) => self.batch(view, ray, bounds),
+            Shape::Ray(ray) => self.batch(view, *ray, bounds),
         }
     }
 
@@ -75,66 +77,69 @@ impl Scan {
     }
 
     #[inline(always)]
-    fn batch<R: Test + ?Sized>(
-        &mut self,
-        view: View<'_>,
-        region: &R,
-        bounds: Option<Aabb>,
-    ) -> usize {
-        dispatch!(view.layout.level, simd => self.batch_at(simd, view, region, bounds))
+    fn batch(&mut self, view: View<'_>, region: impl Test, bounds: Option<Aabb>) -> usize {
+        if view.layout.has_boxes() {
+            dispatch!(view.layout.level, simd => self.batch_at::<_, true>(simd, view, region, bounds))
+        } else {
+            dispatch!(view.layout.level, simd => self.batch_at::<_, false>(simd, view, region, bounds))
+        }
     }
 
     #[inline(always)]
-    fn batch_at<S: Simd, R: Test + ?Sized>(
+    fn batch_at<S: Simd, const BOXES: bool>(
         &mut self,
         simd: S,
         view: View<'_>,
-        region: &R,
+        region: impl Test,
         bounds: Option<Aabb>,
     ) -> usize {
-        let View { layout, mask } = view;
         if !std::mem::replace(&mut self.started, true) {
-            self.walk.enter(simd, layout, bounds);
+            self.walk.enter(simd, view.layout, bounds);
         }
-        let (mut unscanned, mut enclosed) = (self.unscanned.clone(), self.enclosed.clone());
+        let items = Items::<BOXES>::new(view.layout, view.mask);
+        let Range {
+            start: mut next,
+            end: mut found,
+        } = self.unscanned;
         let mut len = 0;
-        while len + LEAF <= BATCH {
-            if !enclosed.is_empty() {
-                let live = layout.live(simd, enclosed.start as usize, enclosed.end, mask);
-                len = append(
-                    &mut self.slots,
-                    len,
-                    counting_from(simd, enclosed.start),
-                    live,
-                );
-                enclosed.start += LANES as u32;
-            } else if let Some(next) = unscanned.next() {
-                let found = Found(self.found[next]);
-                let Range { start, end } = found.slots(layout);
-                if found.is_enclosed() {
-                    enclosed = start..end;
-                    continue;
+        loop {
+            while next < found && len + LEAF <= BATCH {
+                let (start, end) = (self.starts[next], self.ends[next]);
+                if start < end {
+                    for block in &items.leaf(simd, start..end) {
+                        len = append(
+                            &mut self.slots,
+                            len,
+                            block.slots,
+                            region.matches::<S, BOXES>(block),
+                        );
+                    }
+                    next += 1;
+                } else {
+                    let (mut first, end) = (end, start);
+                    while first < end && len + LANES <= BATCH {
+                        len = append(
+                            &mut self.slots,
+                            len,
+                            counting_from(simd, first),
+                            items.live(simd, first..end),
+                        );
+                        first += LANES as u32;
+                    }
+                    self.ends[next] = first;
+                    next += usize::from(first >= end);
                 }
-                // Always both halves: a branch on the leaf's length would be a coin toss.
-                for first in [start as usize, start as usize + LANES] {
-                    let block = layout.block::<S, true>(simd, first, end, mask);
-                    let hits = if layout.has_boxes() {
-                        region.touches(&block.boxes, block.live)
-                    } else {
-                        region.holds(&block.boxes, block.live)
-                    };
-                    len = append(&mut self.slots, len, block.slots, hits);
-                }
-            } else if self.walk.is_done() {
-                self.done = true;
-                break;
-            } else {
-                unscanned = 0..self
-                    .walk
-                    .advance(simd, view, (region, None), &mut self.found);
             }
+            self.done = next == found && self.walk.is_done();
+            if self.done || next < found {
+                self.unscanned = next..found;
+                return len;
+            }
+            let runs = Runs {
+                starts: &mut self.starts,
+                ends: &mut self.ends,
+            };
+            (next, found) = (0, self.walk.advance(simd, view, (region, None), runs));
         }
-        (self.unscanned, self.enclosed) = (unscanned, enclosed);
-        len
     }
 }

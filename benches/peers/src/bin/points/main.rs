@@ -76,12 +76,8 @@ fn race(scene: &str, points: &[Vec3], peers: &[String]) {
         field.push((name, RefCell::new(peer)));
     }
 
-    let mut frame = 0;
-    let mut step = || {
-        frame += 1;
-        scenes::jiggle(world, points, radius / 20.0, frame);
-    };
-    // Peers square the radius and may fuse a multiply-add, so a point on the boundary can differ.
+    let step = |frame| scenes::jiggle(world, points, radius / 20.0, frame);
+// Peers square the radius and may fuse a multiply-add, so a point on the boundary can differ.
     let sums = |work| Race::new(work).agreeing(|a: &f64, b| (a - b).abs() <= 2.0 * FASTEST + a * 2e-6);
     let distances = |work| Race::new(work).agreeing(|a: &f64, b| (a - b).abs() <= a * 1e-6);
     let all = |race: Race<'_, f64>, work: &dyn Fn(&mut dyn Contestant) -> f64| {
@@ -94,7 +90,7 @@ fn race(scene: &str, points: &[Vec3], peers: &[String]) {
         entered.run();
     };
 
-    all(Race::new("rebuild").before_round(&mut step), &|one| one.rebuild(world));
+    all(Race::new("rebuild").before_run(step), &|one| one.rebuild(world));
     let totals = |entrant: usize| field[entrant].1.borrow().total_of_sums();
     all(sums("all neighbours").answer_after(totals), &|one| {
         one.all_neighbors(radius);
@@ -105,7 +101,7 @@ fn race(scene: &str, points: &[Vec3], peers: &[String]) {
     trees(distances("one 8-nearest").per(PROBES), &|one| one.k_nearest(probes));
     trees(distances("one nearest").per(PROBES), &|one| one.nearest(probes));
     let written = |_| contestant::total(world.query::<&Steering>().iter().map(|steering| steering.0));
-    all(sums("whole frame").before_round(&mut step).answer_after(written), &|one| {
+    all(sums("whole frame").before_run(step).answer_after(written), &|one| {
         one.rebuild(world);
         one.all_neighbors(radius);
         one.apply(world);

@@ -1,0 +1,102 @@
+//! Reads the columns a vector at a time.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, mask32x16, u32x16};
+
+use super::layout::{LEAF, Layout, shares_layer};
+use crate::shape::Boxes;
+use crate::simd::{LANES, counting_from, load};
+
+/// The columns as slices of one length, which stay in registers and share one bounds check.
+///
+/// `BOXES` is false only for a tree of points, whose tests then fold to those for points.
+#[derive(Clone, Copy)]
+pub(super) struct Items<'a, const BOXES: bool> {
+    lower: [&'a [f32]; 3],
+    upper: [&'a [f32]; 3],
+    /// The layer column, and the mask to test it with. A tree with no such column needs no test:
+    /// the nodes above have already passed it.
+    layers: Option<(&'a [u32], u32)>,
+}
+
+/// One vector's worth of neighbouring slots.
+#[derive(Clone, Copy)]
+pub(super) struct Block<S: Simd> {
+    pub slots: u32x16<S>,
+    pub boxes: Boxes<f32x16<S>>,
+    /// The lanes that are inside the run and on the layers asked for.
+    pub live: mask32x16<S>,
+}
+
+impl<'a, const BOXES: bool> Items<'a, BOXES> {
+    #[inline(always)]
+    pub fn new(layout: &'a Layout, mask: Option<u32>) -> Self {
+        let len = layout.lower[0].len();
+        let slices = |[x, y, z]: &'a [Vec<f32>; 3]| [&x[..len], &y[..len], &z[..len]];
+        let boxes = BOXES && layout.has_boxes();
+        Self {
+            lower: slices(&layout.lower),
+            upper: slices(if boxes { &layout.upper } else { &layout.lower }),
+            layers: mask
+                .filter(|_| !layout.layers.is_empty())
+                .map(|mask| (&layout.layers[..], mask)),
+        }
+    }
+
+    /// A leaf, always as both halves: a branch on its length would be a coin toss.
+    #[inline(always)]
+    pub fn leaf<S: Simd>(&self, simd: S, slots: Range<u32>) -> [Block<S>; 2] {
+        let first = slots.start as usize;
+        let window = |[x, y, z]: [&'a [f32]; 3]| {
+            let leaf = first..first + LEAF;
+            [&x[leaf.clone()], &y[leaf.clone()], &z[leaf]]
+        };
+        let (lower, upper) = (window(self.lower), window(self.upper));
+        [
+            self.block(simd, lower, upper, &slots, 0),
+            self.block(simd, lower, upper, &slots, LANES),
+        ]
+    }
+
+    #[inline(always)]
+    fn block<S: Simd>(
+        &self,
+        simd: S,
+        [x0, y0, z0]: [&[f32]; 3],
+        [x1, y1, z1]: [&[f32]; 3],
+        slots: &Range<u32>,
+        at: usize,
+    ) -> Block<S> {
+        let min = [load(simd, x0, at), load(simd, y0, at), load(simd, z0, at)];
+        let max = [load(simd, x1, at), load(simd, y1, at), load(simd, z1, at)];
+        let first = slots.start + at as u32;
+        Block {
+            slots: counting_from(simd, first),
+            boxes: Boxes { min, max },
+            live: self.live(simd, first..slots.end),
+        }
+    }
+
+    /// [`Block::live`] alone, for the first 16 of `slots`.
+    #[inline(always)]
+    pub fn live<S: Simd>(&self, simd: S, slots: Range<u32>) -> mask32x16<S> {
+        let live = counting_from(simd, slots.start).simd_lt(slots.end);
+        match self.layers {
+            Some((layers, mask)) => {
+                live & shares_layer(load(simd, layers, slots.start as usize), mask)
+            }
+            None => live,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bounds(&self, slot: u32) -> Boxes<f32> {
+        let row = |[x, y, z]: [&[f32]; 3]| [x[slot as usize], y[slot as usize], z[slot as usize]];
+        Boxes {
+            min: row(self.lower),
+            max: row(self.upper),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What a pass asks a walk, and what it gets back.
+
+use std::ops::Range;
+
+use glam::Vec3A;
+
+use super::View;
+use crate::octree::layout::{LEAF, Layout, NONE};
+use crate::shape::Aabb;
+
+/// Up to a leaf's worth of items to search around, and the radius of each.
+#[derive(Clone, Default)]
+pub(in crate::octree) struct Subjects {
+    pub len: usize,
+    pub slots: [u32; LEAF],
+    pub radii: [f32; LEAF],
+}
+
+impl Subjects {
+    /// The box around those in `group`.
+    #[inline(always)]
+    pub(super) fn bounds(&self, layout: &Layout, group: Range<usize>) -> Aabb {
+        let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
+        for &slot in &self.slots[group] {
+            let bounds = layout.bounds(slot);
+            (min, max) = (min.min(bounds.min.into()), max.max(bounds.max.into()));
+        }
+        let (min, max) = (min.into(), max.into());
+        Aabb { min, max }
+    }
+}
+
+/// Where the subjects are, and where to look.
+#[derive(Clone, Copy)]
+pub(in crate::octree) struct Sides<'a> {
+    pub subjects: &'a Layout,
+    pub others: View<'a>,
+}
+
+impl Sides<'_> {
+    /// The slot among the others that is this subject itself, or `NONE`.
+    #[inline(always)]
+    pub fn itself(&self, subject: u32) -> u32 {
+        if std::ptr::eq(self.subjects, self.others.layout) {
+            subject
+        } else {
+            NONE
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn have_boxes(&self) -> bool {
+        self.subjects.has_boxes() || self.others.layout.has_boxes()
+    }
+}
+
+/// Subjects, and the lists of others found for some of them.
+#[derive(Clone, Default)]
+pub(in crate::octree) struct Batch {
+    pub subjects: Subjects,
+    /// The subjects that have lists now. The earlier ones have had theirs.
+    pub filled: Range<usize>,
+    /// Where each one's list ends in `others`. The first starts at 0.
+    pub ends: [usize; LEAF],
+    pub others: Vec<u32>,
+}
+
+impl Batch {
+    /// Starts again, with the subjects that the caller now puts in place.
+    #[inline]
+    pub fn start(&mut self) -> &mut Subjects {
+        self.filled = 0..0;
+        &mut self.subjects
+    }
+
+    /// Whether every subject has had its list.
+    #[inline]
+    pub fn is_last(&self) -> bool {
+        self.filled.end == self.subjects.len
+    }
+
+    /// The length of all the lists together.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends[self.filled.end - 1]
+    }
+
+    /// Drops from each list the others that fail `accept(subject, other)`.
+    #[inline]
+    pub fn retain(&mut self, accept: impl Fn(u32, u32) -> bool) {
+        let (mut start, mut len) = (0, 0);
+        let others = &mut self.others[..];
+        for subject in self.filled.clone() {
+            for place in start..self.ends[subject] {
+                others[len] = others[place];
+                len += usize::from(accept(self.subjects.slots[subject], others[len]));
+            }
+            start = std::mem::replace(&mut self.ends[subject], len);
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn grow<E: Clone + Default>(buffer: &mut Vec<E>, len: usize) {
+    if buffer.len() < len {
+        buffer.resize(len, E::default());
+    }
+}
