@@ -3,10 +3,7 @@
 use hecs::{Entity, Query, World};
 
 use super::WorldIndex;
-use crate::octree::{CHUNK, Chunk, Item, PARALLEL_BUILD};
-
-/// A few batches fill a chunk, so that small archetypes can share one.
-const BATCH: usize = CHUNK / 4;
+use crate::octree::{Chunk, Item, PARALLEL_BUILD, chunk_len};
 
 impl<T: Copy + Send + Sync> WorldIndex<T> {
     /// Replaces the contents with one item for each entity that matches the hecs query `Q`.
@@ -37,11 +34,13 @@ impl<T: Copy + Send + Sync> WorldIndex<T> {
         let mut query = world.query::<(Entity, Q)>();
         let len = query.iter().len();
         let to_item = |(entity, components)| (entity, item(components));
-        if len <= CHUNK {
+        if len <= PARALLEL_BUILD {
             let entities = query.iter();
             return self.rebuild_with(1, false, |chunks| chunks[0].fill(entities.map(to_item)));
         }
 
+        // A few batches fill a chunk, so that small archetypes can share one.
+        let (chunk_len, batch_len) = (chunk_len(len), chunk_len(len) / 4);
         // A batch does not know its length, so the archetypes tell. Should hecs ever hand them out
         // in another order, either a chunk overflows, which panics, or no harm is done.
         let archetypes = world
@@ -50,23 +49,22 @@ impl<T: Copy + Send + Sync> WorldIndex<T> {
         let mut lengths = archetypes.flat_map(|archetype| {
             let len = archetype.len() as usize;
             (0..len)
-                .step_by(BATCH)
-                .map(move |first| BATCH.min(len - first))
+                .step_by(batch_len)
+                .map(move |first| batch_len.min(len - first))
         });
-        let mut batches = Vec::with_capacity(len / BATCH + world.archetypes().len());
+        let mut batches = Vec::with_capacity(len / batch_len + world.archetypes().len());
         let (mut chunks, mut filled) = (1, 0);
-        for batch in query.iter_batched(BATCH as u32) {
-            let len = lengths.next().unwrap_or(BATCH);
-            if filled + len > CHUNK {
+        for batch in query.iter_batched(batch_len as u32) {
+            let len = lengths.next().unwrap_or(batch_len);
+            if filled + len > chunk_len {
                 (chunks, filled) = (chunks + 1, 0);
             }
             filled += len;
             batches.push((chunks, Some(batch)));
         }
 
-        let parallel = len > PARALLEL_BUILD;
-        self.rebuild_with(chunks, parallel, |chunks| {
-            share(chunks, &mut batches, parallel, &|chunk, batches| {
+        self.rebuild_with(chunks, true, |chunks| {
+            share(chunks, &mut batches, &|chunk, batches| {
                 let batches = batches.iter_mut().filter_map(|batch| batch.1.take());
                 chunk.fill(batches.flatten().map(to_item));
             });
@@ -78,7 +76,7 @@ impl<T: Copy + Send + Sync> WorldIndex<T> {
 fn share<T: Send, B: Send>(
     chunks: &mut [Chunk<Entity, T>],
     batches: &mut [(usize, B)],
-    parallel: bool,
+
     fill: &(impl Fn(&mut Chunk<Entity, T>, &mut [(usize, B)]) + Sync),
 ) {
     if let [chunk] = chunks {
@@ -88,12 +86,8 @@ fn share<T: Send, B: Send>(
     let middle = batches[0].0 + chunks.len();
     let (batches, later_batches) =
         batches.split_at_mut(batches.partition_point(|batch| batch.0 < middle));
-    let mut first = || share(chunks, batches, parallel, fill);
-    let mut second = || share(later_chunks, later_batches, parallel, fill);
-    if parallel {
-        rayon::join(first, second);
-    } else {
-        first();
-        second();
-    }
+    rayon::join(
+        || share(chunks, batches, fill),
+        || share(later_chunks, later_batches, fill),
+    );
 }

@@ -82,7 +82,7 @@ impl Frame {
         key[0] | key[1] | key[2]
     }
 
-    /// The keys of points inside the frame. Each slice holds a whole number of vectors.
+    /// The keys of many points. Each slice holds a whole number of vectors.
     pub fn keys(&self, level: Level, points: [&[f32]; 3], keys: &mut [u32]) {
         dispatch!(level, simd => self.keys_at(simd, points, keys));
     }
@@ -93,6 +93,7 @@ impl Frame {
             let mut key = u32x16::splat(simd, 0);
             for (axis, column) in points.into_iter().enumerate() {
                 let position: f32x16<S> = load(simd, column, block * LANES);
+                let position = position.max(self.min[axis]).min(self.max[axis]);
                 let cell: i32x16<S> = ((position - self.min[axis]) * self.scale[axis]).to_int();
                 let mut spread: u32x16<S> = cell.bitcast();
                 for (moves, shift) in self.moves.iter().zip(SHIFTS) {

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use build::Scratch;
-pub(crate) use build::{CHUNK, Chunk, PARALLEL_BUILD, in_pool_if};
+pub(crate) use build::{Chunk, PARALLEL_BUILD, chunk_len, in_pool_if};
 pub use cell::Cell;
 pub use hit::Hit;
 pub(crate) use id_table::IdTable;

@@ -1,6 +1,6 @@
 //! Axis-aligned boxes.
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 
 use super::{Region, Shape, vec3};
 use crate::simd::Real;
@@ -52,6 +52,15 @@ impl Aabb {
     #[inline]
     pub(crate) fn point(at: Vec3) -> Self {
         Self { min: at, max: at }
+    }
+
+    /// The bounds of some points.
+    #[inline(always)]
+    pub(crate) fn around(points: impl Iterator<Item = Vec3A>) -> Self {
+        let empty = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
+        let (min, max) = points.fold(empty, |(min, max), point| (min.min(point), max.max(point)));
+        let (min, max) = (min.into(), max.into());
+        Self { min, max }
     }
 
     /// False for a NaN or for corners in the wrong order.

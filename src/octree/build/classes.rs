@@ -55,7 +55,7 @@ impl SizeClasses {
         len: 1,
     };
 
-    /// Each class takes at least 7/8 of what the smaller ones left. Items not in `chunks` are points.
+    /// Each class takes at least 7/8 of what the smaller ones left. Uncounted items are points.
     pub fn choose<'a>(chunks: impl Iterator<Item = &'a Sizes>, items: usize) -> Self {
         let mut counts = [0; SIZES];
         for sizes in chunks {

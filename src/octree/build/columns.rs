@@ -3,7 +3,7 @@
 use glam::Vec3A;
 
 use super::nodes::Child;
-use super::stage::{Chunk, locate};
+use super::staged::Staged;
 use crate::octree::layout::{DEFAULT_LAYERS, NONE};
 
 /// A run of slots in every column, for one task to fill. Unused columns are empty.
@@ -18,7 +18,7 @@ pub(super) struct Columns<'a, K, T> {
 }
 
 /// Takes up to `len` elements off the front of a slice.
-pub(super) fn take_front<'a, E>(slice: &mut &'a mut [E], len: usize) -> &'a mut [E] {
+fn take_front<'a, E>(slice: &mut &'a mut [E], len: usize) -> &'a mut [E] {
     let whole = std::mem::take(slice);
     let (front, back) = whole.split_at_mut(len.min(whole.len()));
     *slice = back;
@@ -42,7 +42,7 @@ impl<K: Copy, T: Copy> Columns<'_, K, T> {
     #[inline]
     pub fn write_leaf(
         &mut self,
-        chunks: &[Chunk<K, T>],
+        items: &Staged<K, T>,
         at: usize,
         rows: &[u32],
         ranks: &[u32],
@@ -50,7 +50,7 @@ impl<K: Copy, T: Copy> Columns<'_, K, T> {
         let leaf = at..at + rows.len();
         let members = || {
             let ranks = ranks.iter().map(|&rank| rank as usize);
-            rows.iter().map(|&row| locate(chunks, row)).zip(ranks)
+            rows.iter().map(|&row| row as usize).zip(ranks)
         };
 
         let [x, y, z] = &mut self.lower;
@@ -60,12 +60,13 @@ impl<K: Copy, T: Copy> Columns<'_, K, T> {
             &mut z[leaf.clone()],
         );
         let (ids, data) = (&mut self.ids[leaf.clone()], &mut self.data[leaf.clone()]);
+        let records = &items.records[..];
         let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
-        for ((chunk, place), rank) in members() {
-            let record = &chunk.records[place];
+        for (row, rank) in members() {
+            let record = &records[row];
             [x[rank], y[rank], z[rank]] = record.lower.to_array();
             (ids[rank], data[rank]) = (record.id, record.data);
-            (min, max) = (min.min(record.lower.into()), max.max(record.lower.into()));
+            (min, max) = (min.min(record.lower()), max.max(record.lower()));
         }
 
         if !self.upper[0].is_empty() {
@@ -75,8 +76,8 @@ impl<K: Copy, T: Copy> Columns<'_, K, T> {
                 &mut y[leaf.clone()],
                 &mut z[leaf.clone()],
             );
-            for ((chunk, place), rank) in members() {
-                let upper = chunk.bounds(place).max;
+            for (row, rank) in members() {
+                let upper = items.uppers[row];
                 [x[rank], y[rank], z[rank]] = upper.to_array();
                 max = max.max(upper.into());
             }
@@ -85,9 +86,9 @@ impl<K: Copy, T: Copy> Columns<'_, K, T> {
         let mut layers = DEFAULT_LAYERS;
         if !self.layers.is_empty() {
             layers = 0;
-            for ((chunk, place), rank) in members() {
-                self.layers[at + rank] = chunk.layers(place);
-                layers |= chunk.layers(place);
+            for (row, rank) in members() {
+                self.layers[at + rank] = items.layers[row];
+                layers |= items.layers[row];
             }
         }
 

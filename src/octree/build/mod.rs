@@ -1,71 +1,64 @@
 //! The rebuild: stage the items, key them, sort them, and gather the leaves into nodes.
 
+mod chunk;
 mod classes;
 mod columns;
 mod nodes;
+mod outliers;
 mod partition;
 mod rank;
-mod run;
 mod sort;
-mod stage;
-
-use std::sync::Mutex;
+mod staged;
+mod tasks;
+mod worker;
 
 use rayon::prelude::*;
 
 use super::entry::{CLASSES, Class};
+use super::frame::Frame;
 use super::layout::{LEAF, NONE, bytes};
 use super::{Item, Octree};
-use crate::shape::Aabb;
+
+pub(crate) use chunk::{Chunk, chunk_len};
 use classes::SizeClasses;
 use columns::Columns;
 use nodes::{Child, Nodes, Prefix};
-use run::{Build, Entry, ITEMS_PER_COUNTER, Run, Worker};
-pub(crate) use stage::{CHUNK, Chunk};
+use partition::Partition;
+use staged::Extras;
+use tasks::{TASK, Tasks};
+use worker::Workers;
 
 /// Up to this many items, one thread is done before a second has woken.
-pub(crate) const PARALLEL_BUILD: usize = 2 * partition::PIECE;
+pub(crate) const PARALLEL_BUILD: usize = 16_384;
+
+/// Slots are `u32`, and a leaf is loaded as if it were full.
+const MOST_ITEMS: usize = u32::MAX as usize - 2 * LEAF;
 
 /// The buffers that one rebuild leaves for the next.
 pub(super) struct Scratch<K, T> {
     chunks: Vec<Chunk<K, T>>,
-    entries: Vec<Entry>,
-    keys: Vec<u32>,
-    rows: Vec<u32>,
-    counters: Vec<u32>,
-    workers: Vec<Mutex<Worker<K>>>,
+    partition: Partition,
+    workers: Workers<K, T>,
 }
 
 impl<K, T> Default for Scratch<K, T> {
     fn default() -> Self {
         Self {
             chunks: Vec::new(),
-            entries: Vec::new(),
-            keys: Vec::new(),
-            rows: Vec::new(),
-            counters: Vec::new(),
-            workers: Vec::new(),
+            partition: Partition::default(),
+            workers: Workers::default(),
         }
     }
 }
 
 impl<K, T> Scratch<K, T> {
     pub fn heap_size(&self) -> usize {
-        let workers = self.workers.iter().filter_map(|worker| worker.lock().ok());
-        let sort = bytes(&self.entries) + bytes(&self.keys) + bytes(&self.rows);
-        sort + bytes(&self.counters)
-            + bytes(&self.chunks)
-            + bytes(&self.workers)
-            + self.chunks.iter().map(Chunk::heap_size).sum::<usize>()
-            + workers.map(|worker| worker.heap_size()).sum::<usize>()
+        let chunks = self.chunks.iter().map(Chunk::heap_size).sum::<usize>();
+        bytes(&self.chunks) + chunks + self.partition.heap_size() + self.workers.heap_size()
     }
 
     /// The first `count` chunks, made if need be.
     fn chunks(&mut self, count: usize) -> &mut [Chunk<K, T>] {
-        assert!(
-            count < (u32::MAX as usize) / CHUNK,
-            "more items than a u32 counts"
-        );
         if self.chunks.len() < count {
             self.chunks.resize_with(count, Chunk::default);
         }
@@ -80,16 +73,24 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     /// With more items than a `u32` counts.
     pub fn rebuild_from(&mut self, items: impl IntoIterator<Item = (K, Item<T>)>) {
         let mut items = items.into_iter();
-        let mut used = 0;
+        let expected = items.size_hint().0;
+        assert!(expected <= MOST_ITEMS, "more items than a u32 counts");
+        let (mut used, mut total) = (0, 0);
         loop {
             used += 1;
-            let chunk = &mut self.scratch.chunks(used)[used - 1];
-            chunk.fill(items.by_ref().take(CHUNK));
-            if chunk.records.len() + chunk.skipped.len() < CHUNK {
+            let (chunk, room) = (
+                &mut self.scratch.chunks(used)[used - 1],
+                chunk_len(expected.max(total)),
+            );
+            chunk.fill(items.by_ref().take(room));
+            let taken = chunk.items.len() + chunk.skipped.len();
+            total += taken;
+            assert!(total <= MOST_ITEMS, "more items than a u32 counts");
+            if taken < room {
                 break;
             }
         }
-        let parallel = used * CHUNK > PARALLEL_BUILD;
+        let parallel = total > PARALLEL_BUILD;
         in_pool_if(parallel, || self.build(used, parallel));
         self.distinct_ids = false;
     }
@@ -119,102 +120,110 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         self.skipped
             .extend(staged.iter().flat_map(|chunk| &chunk.skipped));
         self.skipped.sort_unstable();
-        let len = staged.iter().map(|chunk| chunk.records.len()).sum();
+        let len = staged.iter().map(|chunk| chunk.items.len()).sum();
+        let extras = Extras {
+            boxes: staged.iter().any(|chunk| chunk.items.extras().boxes),
+            layers: staged.iter().any(|chunk| chunk.items.extras().layers),
+        };
 
         let mut classes = SizeClasses::POINTS;
-        if staged.iter().any(|chunk| !chunk.uppers.is_empty()) {
+        if extras.boxes {
             classes = SizeClasses::choose(staged.iter().map(|chunk| &chunk.sizes), len);
         }
-        match classes.len() {
-            1 => (),
-            _ if parallel => staged
-                .par_iter_mut()
-                .for_each(|chunk| chunk.group(&classes)),
-            _ => staged.iter_mut().for_each(|chunk| chunk.group(&classes)),
+        if classes.len() > 1 || staged.iter().any(|chunk| chunk.needs_padding(extras)) {
+            let group = |chunk: &mut Chunk<K, T>| chunk.group(extras, &classes);
+            if parallel {
+                staged.par_iter_mut().for_each(group);
+            } else {
+                staged.iter_mut().for_each(group);
+            }
         }
 
-        self.size_buffers(
-            chunks,
-            len,
-            if parallel {
-                rayon::current_num_threads()
-            } else {
-                1
-            },
-        );
+        self.size_columns(chunks, len, extras);
         if len > 0 {
-            self.sort(chunks, len, &classes);
+            let mut frames = [None; CLASSES];
+            let frames = &mut frames[..classes.len()];
+            for (class, frame) in frames.iter_mut().enumerate() {
+                *frame = outliers::frame_for(&self.scratch.chunks[..chunks], class, parallel);
+            }
+            self.partition(chunks, len, extras, frames);
+            self.sort(chunks, &classes, frames);
         }
         self.layout.len = len;
     }
 
-    fn size_buffers(&mut self, chunks: usize, len: usize, threads: usize) {
+    fn size_columns(&mut self, chunks: usize, len: usize, extras: Extras) {
         let Self {
             layout, scratch, ..
         } = self;
         let staged = &scratch.chunks[..chunks];
         let padded_if = |used: bool| if used && len > 0 { len + LEAF } else { 0 };
-        let boxes = staged.iter().any(|chunk| !chunk.uppers.is_empty());
-        let layers = staged.iter().any(|chunk| !chunk.layers.is_empty());
         for (lower, upper) in layout.lower.iter_mut().zip(&mut layout.upper) {
             resize(lower, padded_if(true), || 0.0);
-            resize(upper, padded_if(boxes), || 0.0);
+            resize(upper, padded_if(extras.boxes), || 0.0);
         }
-        resize(&mut layout.layers, padded_if(layers), || 0);
-        let any = staged.iter().find_map(|chunk| chunk.records.first());
+        resize(&mut layout.layers, padded_if(extras.layers), || 0);
+        let any = staged.iter().find_map(|chunk| chunk.items.records.first());
         let any = || any.expect("a column grows only when there are items");
         resize(&mut self.ids, len, || any().id);
         resize(&mut self.data, len, || any().data);
+    }
 
-        resize(&mut scratch.entries, len, Entry::default);
-        resize(&mut scratch.keys, len, || 0);
-        resize(&mut scratch.rows, len, || 0);
-        resize(&mut scratch.counters, len / ITEMS_PER_COUNTER, || 0);
-        let workers = threads.max(scratch.workers.len());
-        scratch
-            .workers
-            .resize_with(workers, || Mutex::new(Worker::new()));
+    /// Cuts each size class into buckets.
+    fn partition(&mut self, chunks: usize, len: usize, extras: Extras, frames: &[Option<Frame>]) {
+        let Scratch {
+            chunks: staged,
+            partition,
+            workers,
+        } = &mut self.scratch;
+        let staged = &mut staged[..chunks];
+        partition.reset(staged, (len / 8).clamp(PARALLEL_BUILD, u16::MAX.into()));
+        if len <= PARALLEL_BUILD {
+            return workers.prepare(1, len, extras);
+        }
+        let threads = rayon::current_num_threads();
+        workers.prepare(threads, chunk_len(len), extras);
+        for (class, &frame) in frames.iter().enumerate() {
+            partition.cut(
+                (self.layout.level, workers),
+                staged,
+                class..class + 1,
+                |_| frame,
+            );
+        }
+        workers.prepare(threads, partition.largest_bucket.max(TASK), extras);
     }
 
     /// Builds each size class as a subtree of its own, and a root over them.
-    fn sort(&mut self, chunks: usize, len: usize, classes: &SizeClasses) {
+    fn sort(&mut self, chunks: usize, classes: &SizeClasses, frames: &[Option<Frame>]) {
         let Self {
             layout, scratch, ..
         } = self;
-        let staged = &scratch.chunks[..chunks];
-        let mut rest = Run {
-            entries: &mut scratch.entries,
-            keys: &mut scratch.keys,
-            rows: &mut scratch.rows,
-            counters: &mut scratch.counters,
-            columns: Columns {
-                first: 0,
-                lower: layout.lower.each_mut().map(Vec::as_mut_slice),
-                upper: layout.upper.each_mut().map(Vec::as_mut_slice),
-                layers: &mut layout.layers,
-                ids: &mut self.ids,
-                data: &mut self.data,
-            },
+        let mut columns = Columns {
+            first: 0,
+            lower: layout.lower.each_mut().map(Vec::as_mut_slice),
+            upper: layout.upper.each_mut().map(Vec::as_mut_slice),
+            layers: &mut layout.layers,
+            ids: &mut self.ids,
+            data: &mut self.data,
         };
-        let build = Build {
+        let tasks = Tasks {
             level: layout.level,
-            chunks: staged,
-            nodes: Nodes::new(&mut layout.nodes, &mut layout.entrances),
+            chunks: &scratch.chunks[..chunks],
+            partition: &scratch.partition,
             workers: &scratch.workers,
-            serial_limit: (len / 8).clamp(PARALLEL_BUILD, u16::MAX.into()),
+            nodes: Nodes::new(&mut layout.nodes, &mut layout.entrances),
         };
 
         let mut roots = [Child::default(); CLASSES];
         let roots = &mut roots[..classes.len()];
         for (class, root) in roots.iter_mut().enumerate() {
-            let parts = || staged.iter().map(|chunk| &chunk.classes[class]);
-            let run = rest.take_front(parts().map(|part| part.0.len()).sum());
-            let bounds = parts().fold(Aabb::EMPTY, |all, part| all.union(part.1));
-            let list_rows = |skip, rows: &mut [u32]| list_rows(staged, class, skip, rows);
-            *root = build.subtree(run, bounds, Prefix::UNSEARCHED, &list_rows);
+            let edges = class..class + 1;
+            let columns = columns.take_front(scratch.partition.len(&edges));
+            *root = tasks.subtree(edges, frames[class], columns, Prefix::UNSEARCHED);
         }
         if roots.len() > 1 {
-            build.nodes.close(roots, Prefix::UNSEARCHED, NONE);
+            tasks.nodes.close(roots, Prefix::UNSEARCHED, NONE);
         }
 
         let entrances = &mut layout.entrances;
@@ -225,21 +234,6 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
                 padding: classes.padding(class),
             }));
         entrances.finish();
-    }
-}
-
-/// Fills `rows` with those of one size class, after the first `skip`.
-fn list_rows<K, T>(chunks: &[Chunk<K, T>], class: usize, mut skip: usize, mut rows: &mut [u32]) {
-    for (number, chunk) in chunks.iter().enumerate() {
-        let places = &chunk.classes[class].0;
-        let skipped = skip.min(places.len());
-        skip -= skipped;
-        let first = (number * CHUNK + places.start + skipped) as u32;
-        let listed = columns::take_front(&mut rows, places.len() - skipped);
-        listed
-            .iter_mut()
-            .zip(first..)
-            .for_each(|(row, value)| *row = value);
     }
 }
 

@@ -9,15 +9,7 @@ use crate::simd::{LANES, counting_from, load};
 
 /// Ranks the first `len` of `keys`. Returns whether any are equal, and so share a rank.
 pub(super) fn rank(level: Level, keys: &[u32], len: usize, ranks: &mut [u32; LEAF]) -> bool {
-    let mut padded;
-    let keys = match keys.first_chunk::<LEAF>() {
-        Some(keys) => keys,
-        None => {
-            padded = [0; LEAF];
-            padded[..len].copy_from_slice(&keys[..len]);
-            &padded
-        }
-    };
+    let keys = keys.first_chunk().expect("the buffer is padded");
     dispatch!(level, simd => rank_at(simd, keys, len, ranks))
 }
 

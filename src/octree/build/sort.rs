@@ -5,9 +5,12 @@
 
 use std::ops::Range;
 
-use super::nodes::Prefix;
+use fearless_simd::Level;
+
+use super::columns::Columns;
+use super::nodes::{Nodes, Prefix};
 use super::rank::{break_ties, rank};
-use super::run::{Build, Run, Worker, pack, unpack};
+use super::worker::Worker;
 use crate::octree::frame::Frame;
 use crate::octree::layout::{LEAF, NONE};
 
@@ -15,31 +18,60 @@ use crate::octree::layout::{LEAF, NONE};
 const BIN: usize = 4;
 const DIGIT_BITS: (u32, u32) = (6, 10);
 const BINS: usize = 1 << DIGIT_BITS.1;
-/// Staged items are read at random, so each is asked for this many slots early.
-const AHEAD: usize = 64;
 /// A run that is keyed again keeps its frame for searches when it has this many items.
 const WORTH_A_FRAME: usize = 1024;
 
 pub(super) struct Sorter<'a, 'b, 'r, K, T> {
-    pub build: &'a Build<'b, K, T>,
-    pub run: Run<'r, K, T>,
-    pub worker: &'a mut Worker<K>,
+    pub level: Level,
+    pub nodes: &'a Nodes<'b>,
+    pub columns: Columns<'r, K, T>,
+    pub worker: &'a mut Worker<K, T>,
+}
+
+#[inline(always)]
+fn pack(key: u32, row: u32) -> u64 {
+    u64::from(key) << 32 | u64::from(row)
+}
+
+#[inline(always)]
+fn unpack(entry: u64) -> (u32, u32) {
+    ((entry >> 32) as u32, entry as u32)
 }
 
 impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
-    /// Sorts the items in `run.rows` by their keys in `frame`, whose index is `frame_index`.
+    /// Sorts all the worker's items by the keys that they have, which start with `prefix`.
+    pub fn sort_keyed(&mut self, prefix: Prefix) {
+        let Worker { items, entries, .. } = self.worker;
+        for ((entry, record), row) in entries.iter_mut().zip(&items.records).zip(0..u32::MAX) {
+            *entry = pack(record.key, row);
+        }
+        self.sort(0..self.worker.items.len(), prefix);
+    }
+
+    /// Sorts the items in `worker.rows` by their keys in `frame`, whose index is `frame_index`.
     /// With no frame they are a pile.
     pub fn key_and_sort(&mut self, range: Range<usize>, frame: Option<Frame>, frame_index: u32) {
-        let rows = &mut self.run.rows[range.clone()];
+        let Worker {
+            items,
+            entries,
+            rows,
+            pile,
+            ..
+        } = self.worker;
+        let (entries, rows) = (&mut entries[range.clone()], &mut rows[range.clone()]);
         if let Some(frame) = frame {
-            self.build
-                .key(&frame, rows, &mut self.run.keys[range.clone()]);
-            return self.sort_keys(range, Prefix::whole(frame_index));
+            items.key(
+                (self.level, &frame),
+                rows.len(),
+                |i| rows[i] as usize,
+                |i, key| entries[i] = pack(key, rows[i]),
+            );
+            return self.sort(range, Prefix::whole(frame_index));
         }
-        if !rows.is_sorted_by_key(|&row| self.build.id(row)) {
-            let pile = &mut self.worker.pile;
+        let id = |row: u32| items.records[row as usize].id;
+        if !rows.is_sorted_by_key(|&row| id(row)) {
             pile.clear();
-            pile.extend(rows.iter().map(|&row| (self.build.id(row), row)));
+            pile.extend(rows.iter().map(|&row| (id(row), row)));
             pile.sort_unstable_by_key(|item| item.0);
             rows.iter_mut()
                 .zip(pile)
@@ -48,43 +80,38 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         self.cut_pile(range);
     }
 
-    /// Sorts the items in `run.keys` and `run.rows`.
-    fn sort_keys(&mut self, range: Range<usize>, prefix: Prefix) {
-        if range.len() <= LEAF {
-            return self.leaf(range);
-        }
-        let Run {
+    /// Sorts a bin that is too large for a leaf, from `worker.keys` and `worker.rows`.
+    fn sort_bin(&mut self, range: Range<usize>, prefix: Prefix) {
+        let Worker {
             entries,
             keys,
             rows,
             ..
-        } = &mut self.run;
+        } = self.worker;
         let items = keys[range.clone()].iter().zip(&rows[range.clone()]);
         for (entry, (&key, &row)) in entries[range.clone()].iter_mut().zip(items) {
-            *entry.get_mut() = pack(key, row);
+            *entry = pack(key, row);
         }
         self.sort(range, prefix);
     }
 
-    /// Sorts the items in `run.entries`: at most `u16::MAX`, with keys that start with `prefix`.
+    /// Sorts the items in `worker.entries`: at most `u16::MAX`, with keys that start with `prefix`.
     #[inline(never)]
-    pub fn sort(&mut self, range: Range<usize>, prefix: Prefix) {
-        let entries = &mut self.run.entries[range.clone()];
+    fn sort(&mut self, range: Range<usize>, prefix: Prefix) {
+        let entries = &self.worker.entries[range.clone()];
         let (keys, rows) = (
-            &mut self.run.keys[range.clone()],
-            &mut self.run.rows[range.clone()],
+            &mut self.worker.keys[range.clone()],
+            &mut self.worker.rows[range.clone()],
         );
         if range.len() <= LEAF {
-            for (entry, (key, row)) in entries.iter_mut().zip(keys.iter_mut().zip(rows)) {
-                (*key, *row) = unpack(entry);
+            for (entry, (key, row)) in entries.iter().zip(keys.iter_mut().zip(rows)) {
+                (*key, *row) = unpack(*entry);
             }
             return self.leaf(range);
         }
 
-        let first = *entries[0].get_mut();
-        let differing = entries
-            .iter_mut()
-            .fold(0, |bits, entry| bits | (*entry.get_mut() ^ first));
+        let first = entries[0];
+        let differing = entries.iter().fold(0, |bits, entry| bits | (entry ^ first));
         let Some(top_bit) = (differing >> 32).checked_ilog2() else {
             return self.key_again(range, prefix);
         };
@@ -99,20 +126,18 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         // Counts, then starts, and after the scatter each bin's end.
         let mut ends = [0u16; BINS];
         entries
-            .iter_mut()
-            .for_each(|entry| ends[bin(unpack(entry).0)] += 1);
+            .iter()
+            .for_each(|entry| ends[bin(unpack(*entry).0)] += 1);
         let mut total = 0;
         ends[..bins]
             .iter_mut()
             .for_each(|count| total += std::mem::replace(count, total));
         for entry in entries {
-            let (key, row) = unpack(entry);
+            let (key, row) = unpack(*entry);
             let cursor = &mut ends[bin(key)];
             (keys[usize::from(*cursor)], rows[usize::from(*cursor)]) = (key, row);
             *cursor += 1;
         }
-
-        self.build.prefetch(&rows[..AHEAD.min(rows.len())]);
 
         let prefix = Prefix {
             first_key: (first >> 32) as u32 >> free_bits << free_bits,
@@ -126,7 +151,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
     fn cut(&mut self, base: usize, range: Range<usize>, ends: &[u16], prefix: Prefix) {
         let (low, high) = ends.split_at(ends.len() / 2);
         let Some(&middle) = low.last() else {
-            return self.sort_keys(range, prefix);
+            return self.sort_bin(range, prefix);
         };
         let middle = base + usize::from(middle);
         let halves = prefix.halves();
@@ -149,12 +174,18 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
     /// More than a leaf's worth share a key, so they get a frame of their own.
     #[inline(never)]
     fn key_again(&mut self, range: Range<usize>, prefix: Prefix) {
-        let Run { entries, rows, .. } = &mut self.run;
-        let frame = Frame::fit(
-            self.build
-                .measure(&mut entries[range.clone()], &mut rows[range.clone()]),
-        );
-        let nodes = &self.build.nodes;
+        let Worker {
+            items,
+            entries,
+            rows,
+            ..
+        } = self.worker;
+        let (entries, rows) = (&entries[range.clone()], &mut rows[range.clone()]);
+        rows.iter_mut()
+            .zip(entries)
+            .for_each(|(row, &entry)| *row = unpack(entry).1);
+        let frame = Frame::fit(items.measure(rows.iter().map(|&row| row as usize)));
+        let nodes = self.nodes;
         let kept = frame.filter(|_| range.len() >= WORTH_A_FRAME);
         let inner = kept.map_or(NONE, |frame| nodes.add_frame(frame));
         let start = self.worker.open.len();
@@ -182,31 +213,33 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
     #[inline]
     fn join(&mut self, start: usize, left: usize, halves: [Prefix; 2]) {
         let open = &mut self.worker.open;
-        let len = self.build.nodes.join(&mut open[start..], left, halves);
+        let len = self.nodes.join(&mut open[start..], left, halves);
         open.truncate(start + len);
     }
 
     #[inline(never)]
     fn leaf(&mut self, range: Range<usize>) {
-        let ahead = self.run.rows.get(range.start + AHEAD..).unwrap_or_default();
-        self.build.prefetch(&ahead[..range.len().min(ahead.len())]);
         let mut ranks = [0; LEAF];
         if rank(
-            self.build.level,
-            &self.run.keys[range.start..],
+            self.level,
+            &self.worker.keys[range.start..],
             range.len(),
             &mut ranks,
         ) {
-            let rows = &self.run.rows[range.clone()];
-            break_ties(&mut ranks[..rows.len()], |item| self.build.id(rows[item]));
+            let rows = &self.worker.rows[range.clone()];
+            break_ties(&mut ranks[..rows.len()], |item| {
+                self.worker.items.records[rows[item] as usize].id
+            });
         }
         self.write(range, &ranks);
     }
 
     #[inline]
     fn write(&mut self, range: Range<usize>, ranks: &[u32; LEAF]) {
-        let Run { rows, columns, .. } = &mut self.run;
-        let leaf = columns.write_leaf(self.build.chunks, range.start, &rows[range], ranks);
+        let Worker { items, rows, .. } = self.worker;
+        let leaf = self
+            .columns
+            .write_leaf(items, range.start, &rows[range], ranks);
         self.worker.open.push(leaf);
     }
 }

@@ -1,0 +1,219 @@
+//! Items that have no slot yet.
+
+use std::ops::Range;
+
+use fearless_simd::Level;
+use glam::{Vec3, Vec3A};
+
+use crate::octree::frame::Frame;
+use crate::octree::item::Item;
+use crate::octree::layout::{DEFAULT_LAYERS, bytes};
+use crate::prefetch::prefetch;
+use crate::shape::Aabb;
+use crate::simd::LANES;
+
+/// What every item has, side by side, so that it moves as one.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Record<K, T> {
+    pub lower: Vec3,
+    pub key: u32,
+    pub id: K,
+    pub data: T,
+}
+
+impl<K, T> Record<K, T> {
+    /// `lower` in one load. The key fills the lane that `Vec3A` ignores.
+    #[inline(always)]
+    pub fn lower(&self) -> Vec3A {
+        Vec3A::from_vec4(self.lower.extend(f32::from_bits(self.key)))
+    }
+}
+
+/// A list of items. Plain points leave `uppers` and `layers` empty, and pay nothing for them.
+pub(super) struct Staged<K, T> {
+    pub records: Vec<Record<K, T>>,
+    pub uppers: Vec<Vec3>,
+    pub layers: Vec<u32>,
+}
+
+impl<K, T> Default for Staged<K, T> {
+    fn default() -> Self {
+        Self {
+            records: Vec::new(),
+            uppers: Vec::new(),
+            layers: Vec::new(),
+        }
+    }
+}
+
+/// Which of the optional columns a build uses.
+#[derive(Clone, Copy)]
+pub(super) struct Extras {
+    pub boxes: bool,
+    pub layers: bool,
+}
+
+impl<K, T> Staged<K, T> {
+    pub fn heap_size(&self) -> usize {
+        bytes(&self.records) + bytes(&self.uppers) + bytes(&self.layers)
+    }
+
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Empties the list, and makes room for `len` items.
+    pub fn reserve(&mut self, len: usize, extras: Extras) {
+        self.truncate(0);
+        self.records.reserve_exact(len);
+        self.uppers
+            .reserve_exact(if extras.boxes { len } else { 0 });
+        self.layers
+            .reserve_exact(if extras.layers { len } else { 0 });
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, id: K, item: Item<T>) {
+        let Item {
+            lower,
+            upper,
+            layers,
+            data,
+        } = item;
+        if let Some(upper) = upper {
+            if self.uppers.len() < self.len() {
+                self.pad(Extras {
+                    boxes: true,
+                    layers: false,
+                });
+            }
+            self.uppers.push(upper);
+        }
+        // Once begun, the column goes on, so that mixed layers cost no mispredicted branch.
+        if (layers != DEFAULT_LAYERS) | !self.layers.is_empty() {
+            if self.layers.len() < self.len() {
+                self.pad(Extras {
+                    boxes: false,
+                    layers: true,
+                });
+            }
+            self.layers.push(layers);
+        }
+        self.records.push(Record {
+            lower,
+            key: 0,
+            id,
+            data,
+        });
+    }
+
+    /// The optional columns that have been begun.
+    pub fn extras(&self) -> Extras {
+        Extras {
+            boxes: !self.uppers.is_empty(),
+            layers: !self.layers.is_empty(),
+        }
+    }
+
+    /// Fills in the optional columns, which stop at the last item that needed them.
+    #[cold]
+    pub fn pad(&mut self, extras: Extras) {
+        if extras.boxes {
+            let points = &self.records[self.uppers.len()..];
+            self.uppers.extend(points.iter().map(|record| record.lower));
+        }
+        if extras.layers {
+            self.layers.resize(self.len(), DEFAULT_LAYERS);
+        }
+    }
+
+    /// Keeps the first `len` items.
+    pub fn truncate(&mut self, len: usize) {
+        self.records.truncate(len);
+        self.uppers.truncate(len);
+        self.layers.truncate(len);
+    }
+
+    pub fn swap(&mut self, a: usize, b: usize) {
+        self.records.swap(a, b);
+        if !self.uppers.is_empty() {
+            self.uppers.swap(a, b);
+        }
+        if !self.layers.is_empty() {
+            self.layers.swap(a, b);
+        }
+    }
+
+    #[inline(always)]
+    pub fn center(&self, place: usize) -> Vec3A {
+        let record = &self.records[place];
+        match self.uppers.get(place) {
+            Some(&max) => Aabb {
+                min: record.lower,
+                max,
+            }
+            .center()
+            .into(),
+            None => record.lower(),
+        }
+    }
+
+    /// The bounds of some items' centres.
+    #[inline]
+    pub fn measure(&self, places: impl Iterator<Item = usize>) -> Aabb {
+        Aabb::around(places.map(|place| self.center(place)))
+    }
+
+    /// Calls `take(i, key)` for each `i` below `count`, with the key of the item at `place(i)`.
+    #[inline]
+    pub fn key(
+        &self,
+        (level, frame): (Level, &Frame),
+        count: usize,
+        place: impl Fn(usize) -> usize,
+        mut take: impl FnMut(usize, u32),
+    ) {
+        const BLOCK: usize = 8 * LANES;
+        let [mut x, mut y, mut z] = [[0.0; BLOCK]; 3];
+        let mut keys = [0; BLOCK];
+        for first in (0..count).step_by(BLOCK) {
+            let len = BLOCK.min(count - first);
+            for i in 0..len {
+                [x[i], y[i], z[i]] = self.center(place(first + i)).to_array();
+            }
+            frame.keys(
+                level,
+                [&x, &y, &z],
+                &mut keys[..len.next_multiple_of(LANES)],
+            );
+            (0..len).for_each(|i| take(first + i, keys[i]));
+        }
+    }
+
+    /// Asks for the start of a part that will soon be copied.
+    #[inline]
+    pub fn prefetch(&self, places: Range<usize>) {
+        let per_line = (64 / size_of::<Record<K, T>>()).max(1);
+        for place in places.clone().step_by(per_line).take(16) {
+            prefetch(&self.records, place);
+        }
+        prefetch(&self.uppers, places.start);
+    }
+}
+
+impl<K: Copy, T: Copy> Staged<K, T> {
+    /// Adds some of another list's items. Both lists are padded.
+    #[inline]
+    pub fn extend_from(&mut self, other: &Self, places: Range<usize>) {
+        // `extend_from_slice` would clone a record field by field.
+        self.records
+            .extend(other.records[places.clone()].iter().copied());
+        if !other.uppers.is_empty() {
+            self.uppers.extend_from_slice(&other.uppers[places.clone()]);
+        }
+        if !other.layers.is_empty() {
+            self.layers.extend_from_slice(&other.layers[places]);
+        }
+    }
+}

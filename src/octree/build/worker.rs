@@ -1,0 +1,96 @@
+//! Each thread's buffers. They are small, and stay in its cache from task to task.
+
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::nodes::Child;
+use super::staged::{Extras, Staged};
+use crate::octree::layout::{LEAF, bytes};
+
+#[repr(align(128))]
+pub(super) struct Worker<K, T> {
+    /// A copy of the items of the task in hand. A *row* is a place in it.
+    pub items: Staged<K, T>,
+    /// Radix passes go back and forth between these `key << 32 | row` and the pair below.
+    pub entries: Vec<u64>,
+    pub keys: Vec<u32>,
+    pub rows: Vec<u32>,
+    /// The open children of every half that the sort is inside.
+    pub open: Vec<Child>,
+    /// The ids and rows of coincident items.
+    pub pile: Vec<(K, u32)>,
+}
+
+impl<K, T> Worker<K, T> {
+    /// Makes the sort's buffers long enough for `len` items, and for any leaf to load whole.
+    pub fn make_room(&mut self, len: usize) {
+        if self.keys.len() < len + LEAF {
+            self.entries.resize(len + LEAF, 0);
+            self.keys.resize(len + LEAF, 0);
+            self.rows.resize(len + LEAF, 0);
+        }
+    }
+}
+
+impl<K: Copy, T: Copy> Worker<K, T> {
+    /// A copy of some items, and room for a number beside each.
+    pub fn copy(
+        &mut self,
+        items: &Staged<K, T>,
+        places: Range<usize>,
+    ) -> (&Staged<K, T>, &mut [u32]) {
+        self.make_room(places.len());
+        self.items.truncate(0);
+        self.items.extend_from(items, places.clone());
+        (&self.items, &mut self.keys[..places.len()])
+    }
+}
+
+pub(super) struct Workers<K, T>(Vec<Mutex<Worker<K, T>>>);
+
+impl<K, T> Default for Workers<K, T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<K, T> Workers<K, T> {
+    /// Readies `threads` workers for tasks of `len` items, so that which thread gets which task
+    /// decides no allocation.
+    pub fn prepare(&mut self, threads: usize, len: usize, extras: Extras) {
+        self.0.resize_with(threads.max(self.0.len()), || {
+            Mutex::new(Worker {
+                items: Staged::default(),
+                entries: Vec::new(),
+                keys: Vec::new(),
+                rows: Vec::new(),
+                open: Vec::with_capacity(if len > LEAF { 128 } else { 1 }),
+                pile: Vec::new(),
+            })
+        });
+        let len = len.next_multiple_of(len.next_power_of_two().div_ceil(4));
+        for worker in &self.0[..threads] {
+            let mut worker = lock(worker);
+            worker.items.reserve(len, extras);
+            worker.make_room(len);
+        }
+    }
+
+    /// The calling thread's worker. Do not call into rayon while holding it.
+    pub fn mine(&self) -> MutexGuard<'_, Worker<K, T>> {
+        lock(&self.0[rayon::current_thread_index().unwrap_or(0) % self.0.len()])
+    }
+
+    pub fn heap_size(&self) -> usize {
+        let each = self.0.iter().map(lock).map(|worker| {
+            let sort = bytes(&worker.entries) + bytes(&worker.keys) + bytes(&worker.rows);
+            worker.items.heap_size() + sort + bytes(&worker.open) + bytes(&worker.pile)
+        });
+        bytes(&self.0) + each.sum::<usize>()
+    }
+}
+
+/// Only a panic in the user's `Ord` poisons a worker, and every task starts it afresh.
+fn lock<W>(worker: &Mutex<W>) -> MutexGuard<'_, W> {
+    worker.lock().unwrap_or_else(PoisonError::into_inner)
+}
