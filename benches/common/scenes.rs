@@ -23,7 +23,8 @@ pub fn in_cube(rng: &mut Rng) -> Vec3 {
 
 /// A standard normal in each coordinate.
 pub fn gaussian(rng: &mut Rng) -> Vec3 {
-    let mut normal = || (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos();
+    let mut normal =
+        || (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos();
     Vec3::new(normal(), normal(), normal())
 }
 
@@ -50,10 +51,16 @@ pub fn points(scene: &str, count: usize) -> Vec<Vec3> {
 
 /// The radius within which a point has `neighbors` others, on average. Repeats do not count.
 pub fn radius_for(points: &[Vec3], neighbors: usize) -> f32 {
-    let tree: Octree<usize> = points.iter().map(|&at| Item::point(at)).enumerate().collect();
+    let tree: Octree<usize> = points
+        .iter()
+        .map(|&at| Item::point(at))
+        .enumerate()
+        .collect();
     let sample = || points.iter().step_by(points.len().div_ceil(997));
     let found = |radius| -> usize {
-        sample().map(|&at| tree.within(Sphere::new(at, radius)).count()).sum()
+        sample()
+            .map(|&at| tree.within(Sphere::new(at, radius)).count())
+            .sum()
     };
     let wanted = found(0.0) + neighbors.min(points.len() - 1) * sample().count();
     let mut radius = 1e-6;
@@ -80,7 +87,11 @@ pub fn boxes(scene: &str, count: usize) -> Vec<Aabb> {
         };
         Aabb::new(center - size / 2.0, center + size / 2.0)
     };
-    let mut boxes: Vec<_> = points("uniform", count).into_iter().enumerate().map(around).collect();
+    let mut boxes: Vec<_> = points("uniform", count)
+        .into_iter()
+        .enumerate()
+        .map(around)
+        .collect();
     Rng::with_seed(9).shuffle(&mut boxes);
     boxes
 }
@@ -91,13 +102,21 @@ pub fn velocity(rng: &mut Rng) -> Velocity {
 
 pub fn world_of_points(points: &[Vec3]) -> World {
     let (mut world, mut rng) = (World::new(), Rng::with_seed(10));
-    world.extend(points.iter().map(|&at| (Position(at), velocity(&mut rng), Steering(Vec3::ZERO))));
+    world.extend(
+        points
+            .iter()
+            .map(|&at| (Position(at), velocity(&mut rng), Steering(Vec3::ZERO))),
+    );
     world
 }
 
 pub fn world_of_boxes(boxes: &[Aabb]) -> World {
     let mut world = World::new();
-    world.extend(boxes.iter().map(|b| (Position(b.center()), HalfExtents((b.max - b.min) / 2.0))));
+    world.extend(
+        boxes
+            .iter()
+            .map(|b| (Position(b.center()), HalfExtents((b.max - b.min) / 2.0))),
+    );
     world
 }
 
@@ -114,5 +133,7 @@ pub fn jiggle(world: &World, homes: &[Vec3], step: f32, frame: u64) {
 /// Points near randomly chosen ones of `points`.
 pub fn probes(points: &[Vec3], count: usize, spread: f32) -> Vec<Vec3> {
     let rng = &mut Rng::with_seed(11);
-    (0..count).map(|_| points[rng.usize(..points.len())] + (in_cube(rng) - 0.5) * spread).collect()
+    (0..count)
+        .map(|_| points[rng.usize(..points.len())] + (in_cube(rng) - 0.5) * spread)
+        .collect()
 }

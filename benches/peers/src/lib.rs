@@ -51,7 +51,7 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
     /// Untimed work before each run, such as moving every entity to where it is in a given frame.
     pub fn before_run(mut self, prepare: impl Fn(u64) + 'a) -> Self {
         self.before_run = Box::new(prepare);
-self
+        self
     }
 
     /// Takes each answer from an untimed `read(contestant's number)`, straight after its run.
@@ -97,8 +97,7 @@ self
 
     /// The starting contestant rotates, so that none always finds the freshest cache.
     fn round(&mut self, number: usize, first: &[f64]) -> Vec<f64> {
-        
- let count = self.entrants.len();
+        let count = self.entrants.len();
         let mut results: Vec<_> = (0..count)
             .map(|turn| {
                 let entrant = (turn + number) % count;
@@ -110,11 +109,19 @@ self
                 };
                 // A game has one index, so a short run is timed straight after one of its own, and
                 // not on the caches and sleeping threads that a rival left.
-                if first.get(entrant).is_some_and(|&time| time < SHORT.as_secs_f64()) {
+                if first
+                    .get(entrant)
+                    .is_some_and(|&time| time < SHORT.as_secs_f64())
+                {
                     run(2 * number);
                 }
                 let (time, answer) = run(2 * number + 1);
-(time, self.answer_after.as_ref().map_or(answer, |read| read(entrant)))
+                (
+                    time,
+                    self.answer_after
+                        .as_ref()
+                        .map_or(answer, |read| read(entrant)),
+                )
             })
             .collect();
         results.rotate_right(number % count);
@@ -165,14 +172,22 @@ pub fn gather<Q: Query, R: Clone + Default + Send>(
 }
 
 /// Visits each entity of a one-archetype world with its row; in parallel if there are many.
-pub fn zip_world<Q: Query, R: Send>(world: &World, rows: &mut [R], visit: impl Fn(Q::Item<'_>, &mut R) + Sync)
-where
+pub fn zip_world<Q: Query, R: Send>(
+    world: &World,
+    rows: &mut [R],
+    visit: impl Fn(Q::Item<'_>, &mut R) + Sync,
+) where
     for<'q> Q::Item<'q>: Send,
 {
     const BATCH: usize = 16_384;
     let mut query = world.query::<Q>();
     let batches: Vec<_> = query.iter_batched(BATCH as u32).collect();
-    batches.into_par_iter().zip(rows.par_chunks_mut(BATCH)).for_each(|(batch, rows)| {
-        batch.zip(rows).for_each(|(components, row)| visit(components, row));
-    });
+    batches
+        .into_par_iter()
+        .zip(rows.par_chunks_mut(BATCH))
+        .for_each(|(batch, rows)| {
+            batch
+                .zip(rows)
+                .for_each(|(components, row)| visit(components, row));
+        });
 }

@@ -41,7 +41,8 @@ pub struct Ours {
 
 impl Contestant for Ours {
     fn rebuild(&mut self, world: &World) -> f64 {
-        self.index.rebuild::<(&Position, &Velocity)>(world, |(at, v)| Item::point(at.0).data(v.0));
+        self.index
+            .rebuild::<(&Position, &Velocity)>(world, |(at, v)| Item::point(at.0).data(v.0));
         self.index.len() as f64
     }
 
@@ -57,11 +58,21 @@ impl Contestant for Ours {
     }
 
     fn total_of_sums(&self) -> f64 {
-        total(self.sums.iter().flat_map(PerItem::iter).map(|(_, sum)| *sum))
+        total(
+            self.sums
+                .iter()
+                .flat_map(PerItem::iter)
+                .map(|(_, sum)| *sum),
+        )
     }
 
     fn within(&self, probes: &[Vec3], radius: f32) -> f64 {
-        let sum = |&at| self.index.within(Sphere::new(at, radius)).map(|hit| *hit.data()).sum();
+        let sum = |&at| {
+            self.index
+                .within(Sphere::new(at, radius))
+                .map(|hit| *hit.data())
+                .sum()
+        };
         total(probes.iter().map(sum))
     }
 
@@ -73,18 +84,28 @@ impl Contestant for Ours {
 impl Nearest for Ours {
     fn all_k_nearest(&self) -> f64 {
         let reaches = self.index.k_neighbors(K, f32::INFINITY).map(|me, others| {
-            others.last().map_or(0.0, |last| last.position().distance(me.position()))
+            others
+                .last()
+                .map_or(0.0, |last| last.position().distance(me.position()))
         });
         reaches.iter().map(|(_, &reach)| f64::from(reach)).sum()
     }
 
     fn k_nearest(&self, probes: &[Vec3]) -> f64 {
         let last = |&at| self.index.k_nearest(at, K, f32::INFINITY).next_back();
-        probes.iter().filter_map(last).map(|(_, reach)| f64::from(reach)).sum()
+        probes
+            .iter()
+            .filter_map(last)
+            .map(|(_, reach)| f64::from(reach))
+            .sum()
     }
 
     fn nearest(&self, probes: &[Vec3]) -> f64 {
         let nearest = |&at| self.index.nearest(at, f32::INFINITY);
-        probes.iter().filter_map(nearest).map(|(_, reach)| f64::from(reach)).sum()
+        probes
+            .iter()
+            .filter_map(nearest)
+            .map(|(_, reach)| f64::from(reach))
+            .sum()
     }
 }

@@ -28,12 +28,17 @@ impl Grid {
     pub fn new(radius: f32, extent: Vec3) -> Option<Self> {
         // A hair over the radius, so that rounding never hides a neighbour two cells away.
         let per_unit = 0.999 / radius;
-        ((extent * per_unit + 1.0).element_product() < 1e8).then(|| Self { per_unit, ..Self::default() })
+        ((extent * per_unit + 1.0).element_product() < 1e8).then(|| Self {
+            per_unit,
+            ..Self::default()
+        })
     }
 
     #[inline]
     fn cell(&self, at: Vec3) -> UVec3 {
-        ((at - self.origin) * self.per_unit).as_uvec3().min(self.size - 1)
+        ((at - self.origin) * self.per_unit)
+            .as_uvec3()
+            .min(self.size - 1)
     }
 
     #[inline]
@@ -44,11 +49,17 @@ impl Grid {
     #[inline]
     fn sum(&self, at: Vec3, radius: f32, found: &mut Vec<u32>) -> Vec3 {
         let cell = self.cell(at);
-        let (low, high) = (cell.saturating_sub(UVec3::ONE), (cell + 1).min(self.size - 1));
+        let (low, high) = (
+            cell.saturating_sub(UVec3::ONE),
+            (cell + 1).min(self.size - 1),
+        );
         let mut len = 0;
         for z in low.z..high.z + 1 {
             for y in low.y..high.y + 1 {
-                let (first, end) = (self.starts[self.number(low.x, y, z)], self.starts[self.number(high.x, y, z) + 1]);
+                let (first, end) = (
+                    self.starts[self.number(low.x, y, z)],
+                    self.starts[self.number(high.x, y, z) + 1],
+                );
                 let points = &self.points[first as usize..end as usize];
                 if found.len() <= len + points.len() {
                     found.resize(2 * (len + points.len()) + 1, 0);
@@ -60,7 +71,10 @@ impl Grid {
                 }
             }
         }
-        found[..len].iter().map(|&place| self.velocities[place as usize]).sum()
+        found[..len]
+            .iter()
+            .map(|&place| self.velocities[place as usize])
+            .sum()
     }
 }
 
@@ -76,10 +90,17 @@ impl Contestant for Grid {
         (self.origin, self.size) = (min, ((max - min) * self.per_unit).as_uvec3() + 1);
 
         let mut places = std::mem::take(&mut self.places);
-        let cells = self.rows.par_iter().with_min_len(PIECE).map(|row| self.cell(row.0));
-        cells.map(|cell| self.number(cell.x, cell.y, cell.z) as u32).collect_into_vec(&mut places);
+        let cells = self
+            .rows
+            .par_iter()
+            .with_min_len(PIECE)
+            .map(|row| self.cell(row.0));
+        cells
+            .map(|cell| self.number(cell.x, cell.y, cell.z) as u32)
+            .collect_into_vec(&mut places);
         self.starts.clear();
-        self.starts.resize(self.size.element_product() as usize + 1, 0);
+        self.starts
+            .resize(self.size.element_product() as usize + 1, 0);
         let starts = &mut self.starts[..];
         places.iter().for_each(|&cell| starts[cell as usize] += 1);
         let mut end = 0;
@@ -103,7 +124,9 @@ impl Contestant for Grid {
     fn all_neighbors(&mut self, radius: f32) {
         let mut sums = std::mem::take(&mut self.sums);
         (self.points.par_iter().zip(&self.velocities))
-            .map_init(Vec::new, |found, (&at, &own)| self.sum(at, radius, found) - own)
+            .map_init(Vec::new, |found, (&at, &own)| {
+                self.sum(at, radius, found) - own
+            })
             .collect_into_vec(&mut sums);
         self.sums = sums;
     }

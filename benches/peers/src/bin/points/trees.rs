@@ -41,7 +41,9 @@ impl Tree for Kiddo {
     #[inline]
     fn within(&self, at: Vec3, radius: f32, mut visit: impl FnMut(usize)) {
         let at = at.to_array();
-        let query = self.query(&at).within::<SquaredEuclidean<f32>>(radius * radius);
+        let query = self
+            .query(&at)
+            .within::<SquaredEuclidean<f32>>(radius * radius);
         query.unsorted().visit(|found| visit(found.item as usize));
     }
 
@@ -49,10 +51,16 @@ impl Tree for Kiddo {
     fn kth(&self, at: Vec3, k: usize, (): &mut ()) -> Kth {
         let at = at.to_array();
         Kth::Squared(if k == 1 {
-            self.query(&at).nearest_one::<SquaredEuclidean<f32>>().execute().distance
+            self.query(&at)
+                .nearest_one::<SquaredEuclidean<f32>>()
+                .execute()
+                .distance
         } else {
             let k = NonZero::new(k).expect("k is positive");
-            let found = self.query(&at).nearest_n::<SquaredEuclidean<f32>>(k).execute();
+            let found = self
+                .query(&at)
+                .nearest_n::<SquaredEuclidean<f32>>(k)
+                .execute();
             found[found.len() - 1].distance
         })
     }
@@ -64,17 +72,26 @@ impl Tree for Rstar {
     type Scratch = ();
 
     fn build(points: &[[f32; 3]]) -> Self {
-        Self::bulk_load((0..).zip(points).map(|(row, &at)| GeomWithData::new(at, row)).collect())
+        Self::bulk_load(
+            (0..)
+                .zip(points)
+                .map(|(row, &at)| GeomWithData::new(at, row))
+                .collect(),
+        )
     }
 
     fn within(&self, at: Vec3, radius: f32, mut visit: impl FnMut(usize)) {
-        self.locate_within_distance(at.to_array(), radius * radius).for_each(|found| visit(found.data as usize));
+        self.locate_within_distance(at.to_array(), radius * radius)
+            .for_each(|found| visit(found.data as usize));
     }
 
     fn kth(&self, at: Vec3, k: usize, (): &mut ()) -> Kth {
         let found = match k {
             1 => self.nearest_neighbor_with_distance_2(at.to_array()),
-            _ => self.nearest_neighbor_iter_with_distance_2(at.to_array()).take(k).last(),
+            _ => self
+                .nearest_neighbor_iter_with_distance_2(at.to_array())
+                .take(k)
+                .last(),
         };
         Kth::Squared(found.expect("the tree is not empty").1)
     }
@@ -92,7 +109,9 @@ impl Tree for Packed {
 
     fn build(points: &[[f32; 3]]) -> Self {
         let mut builder = Index3DBuilder::new(points.len()).parallel(true);
-        points.iter().for_each(|&at| builder.add(point_box(at.into())));
+        points
+            .iter()
+            .for_each(|&at| builder.add(point_box(at.into())));
         builder.finish_simd().expect("every point was added")
     }
 
@@ -124,7 +143,9 @@ pub struct Library<T> {
 impl<T: Tree> Library<T> {
     pub fn new(order: &[u32]) -> Self {
         let mut places = vec![0; order.len()];
-        (0..).zip(order).for_each(|(place, &row)| places[row as usize] = place);
+        (0..)
+            .zip(order)
+            .for_each(|(place, &row)| places[row as usize] = place);
         Self {
             tree: None,
             points: Vec::new(),
@@ -142,7 +163,8 @@ impl<T: Tree> Library<T> {
     #[inline]
     fn sum(&self, at: Vec3, radius: f32) -> Vec3 {
         let mut sum = Vec3::ZERO;
-        self.tree().within(at, radius, |row| sum += self.velocities[row]);
+        self.tree()
+            .within(at, radius, |row| sum += self.velocities[row]);
         sum
     }
 
@@ -156,7 +178,10 @@ impl<T: Tree> Library<T> {
 
     fn reaches(&self, probes: &[Vec3], k: usize) -> f64 {
         let mut scratch = T::Scratch::default();
-        probes.iter().map(|&at| self.reach(at, k, &mut scratch)).sum()
+        probes
+            .iter()
+            .map(|&at| self.reach(at, k, &mut scratch))
+            .sum()
     }
 }
 
@@ -171,7 +196,9 @@ impl<T: Tree> Contestant for Library<T> {
 
     fn all_neighbors(&mut self, radius: f32) {
         let mut sums = std::mem::take(&mut self.sums);
-        let sum = |&row: &u32| self.sum(self.points[row as usize].into(), radius) - self.velocities[row as usize];
+        let sum = |&row: &u32| {
+            self.sum(self.points[row as usize].into(), radius) - self.velocities[row as usize]
+        };
         self.order.par_iter().map(sum).collect_into_vec(&mut sums);
         self.sums = sums;
     }
@@ -198,8 +225,13 @@ impl<T: Tree> Contestant for Library<T> {
 impl<T: Tree> Nearest for Library<T> {
     fn all_k_nearest(&self) -> f64 {
         // The nearest of all is the entity itself.
-        let reach = |scratch: &mut _, &row: &u32| self.reach(self.points[row as usize].into(), K + 1, scratch);
-        self.order.par_iter().map_init(T::Scratch::default, reach).sum()
+        let reach = |scratch: &mut _, &row: &u32| {
+            self.reach(self.points[row as usize].into(), K + 1, scratch)
+        };
+        self.order
+            .par_iter()
+            .map_init(T::Scratch::default, reach)
+            .sum()
     }
 
     fn k_nearest(&self, probes: &[Vec3]) -> f64 {
