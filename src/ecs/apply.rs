@@ -4,11 +4,13 @@ use hecs::{Entity, Query, World};
 use rayon::prelude::*;
 
 use crate::octree::{IdTable, PerItem, in_pool_if};
+use crate::prefetch::prefetch;
 
 /// Up to this many values are written on the calling thread.
 const SERIAL: usize = 16_384;
 /// With fewer values than one in this many entities, looking each up beats visiting them all.
 const SPARSE: usize = 8;
+const AHEAD: u32 = 48;
 const BATCH: u32 = 2048;
 
 impl<R: Sync> PerItem<Entity, R> {
@@ -42,6 +44,9 @@ impl<R: Sync> PerItem<Entity, R> {
             let table = IdTable::of_distinct(&self.values, |value| value.0.id());
             batches.into_par_iter().for_each(|batch| {
                 batch.for_each(|(entity, components)| {
+                    // Values are read at random, but entities mostly come in the order of their ids.
+                    let later = table.candidates(entity.id().wrapping_add(AHEAD)).next();
+                    prefetch(&self.values, later.unwrap_or(0) as usize);
                     let mut values = table
                         .candidates(entity.id())
                         .map(|at| &self.values[at as usize]);

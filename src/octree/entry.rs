@@ -6,7 +6,7 @@
 use fearless_simd::Simd;
 use glam::Vec3;
 
-use super::frame::Frame;
+use super::frame::{Frame, KEY_BITS};
 use super::layout::{NONE, bytes};
 use crate::shape::Aabb;
 
@@ -22,6 +22,8 @@ pub(super) struct Entrances {
     pub covers: Vec<Cover>,
     /// `last key << 32 | node`, sorted within each frame. A child comes before its parent.
     sorted: Vec<u64>,
+    /// For each frame and each value of a key's first bits, where in `sorted` the search begins.
+    directory: Vec<u32>,
 }
 
 /// Items of similar size, in a subtree of their own.
@@ -39,6 +41,11 @@ pub(super) struct KeyedRun {
     /// Its part of `Entrances::sorted`.
     first: u32,
     len: u32,
+    /// Its part of `Entrances::directory`, how many key bits that ignores, and the most entries
+    /// that are then left to search.
+    directory: u32,
+    shift: u32,
+    span: u32,
 }
 
 impl KeyedRun {
@@ -47,6 +54,9 @@ impl KeyedRun {
             frame,
             first: 0,
             len: 0,
+            directory: 0,
+            shift: 0,
+            span: 0,
         }
     }
 }
@@ -94,8 +104,25 @@ impl Entrances {
                 u64::from(cover.last_key) << 32 | u64::from(node);
             run.len += 1;
         }
-        for run in &self.frames {
-            self.sorted[run.first as usize..][..run.len as usize].sort_unstable();
+        self.directory.clear();
+        self.directory.reserve(4 * self.covers.capacity());
+        for run in &mut self.frames {
+            let sorted = &mut self.sorted[run.first as usize..][..run.len as usize];
+            sorted.sort_unstable();
+            run.shift = KEY_BITS - (run.len + 1).ilog2() - 1;
+            run.directory = self.directory.len() as u32;
+            self.directory
+                .resize(self.directory.len() + (1 << (KEY_BITS - run.shift)), 0);
+            let counts = &mut self.directory[run.directory as usize..];
+            sorted
+                .iter()
+                .for_each(|entry| counts[(entry >> 32 >> run.shift) as usize] += 1);
+            run.span = counts.iter().copied().max().unwrap_or(0);
+            // Every search takes the same steps, so that none ends in a mispredicted branch.
+            let mut before = 0;
+            for count in counts {
+                before += std::mem::replace(count, before.min(run.len - run.span));
+            }
         }
     }
 
@@ -103,22 +130,26 @@ impl Entrances {
     #[inline(always)]
     pub fn around<S: Simd>(&self, simd: S, class: &Class, bounds: Aabb) -> u32 {
         let centers = bounds.grown(Vec3::splat(class.padding));
-        self.covering(simd, class.root, centers.min, centers.max)
+        self.covering(simd, class.root, centers.min, centers.max).0
     }
 
-    /// The deepest node of the most numerous class that covers the key of `point`.
+    /// The deepest node of the most numerous class that covers the key of `point`, and that key.
     #[inline(always)]
-    pub fn at<S: Simd>(&self, simd: S, point: Vec3) -> u32 {
+    pub fn at<S: Simd>(&self, simd: S, point: Vec3) -> (u32, u32) {
         self.covering(simd, self.classes[0].root, point, point)
     }
 
     #[inline(always)]
-    fn covering<S: Simd>(&self, simd: S, mut top: u32, low: Vec3, high: Vec3) -> u32 {
+    fn covering<S: Simd>(&self, simd: S, mut top: u32, low: Vec3, high: Vec3) -> (u32, u32) {
+        let mut key = 0;
         while let Some(run) = self.frames.get(self.covers[top as usize].inner as usize) {
             let (low, high) = (run.frame.key(simd, low), run.frame.key(simd, high));
             let sorted = &self.sorted[run.first as usize..][..run.len as usize];
             // The first node to end at or after `high` lies in the subtree that we want.
-            let first = sorted.partition_point(|&entry| entry < u64::from(high) << 32);
+            let begin = self.directory[(run.directory + (high >> run.shift)) as usize] as usize;
+            let span = &sorted[begin..begin + run.span as usize];
+            let first = begin + span.partition_point(|&entry| entry < u64::from(high) << 32);
+            key = high;
             let mut node = sorted.get(first).map_or(top, |&entry| entry as u32);
             while node != top && self.covers[node as usize].first_key > low {
                 node = self.covers[node as usize].parent;
@@ -128,16 +159,21 @@ impl Entrances {
             }
             top = node;
         }
-        top
+        (top, key)
     }
 
     pub fn heap_size(&self) -> usize {
-        bytes(&self.classes) + bytes(&self.frames) + bytes(&self.covers) + bytes(&self.sorted)
+        bytes(&self.classes)
+            + bytes(&self.frames)
+            + bytes(&self.covers)
+            + bytes(&self.sorted)
+            + bytes(&self.directory)
     }
 
     pub fn shrink_to_fit(&mut self) {
         self.frames.shrink_to_fit();
         self.covers.shrink_to_fit();
         self.sorted.shrink_to_fit();
+        self.directory.shrink_to_fit();
     }
 }

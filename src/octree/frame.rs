@@ -24,8 +24,10 @@ pub(super) struct Frame {
     min: [f32; 4],
     max: [f32; 4],
     scale: [f32; 4],
-    /// For each shift, the bits that it moves.
+    /// For each shift, the places that it moves bits to.
     moves: [[u32; 4]; SHIFTS.len()],
+    /// The places of each axis's bits in the key.
+    places: [u32; 4],
 }
 
 impl Frame {
@@ -56,12 +58,12 @@ impl Frame {
         for (axis, places) in places.into_iter().enumerate().filter(|axis| axis.1 != 0) {
             // Just short of the cell count, so that the far face falls in the last cell.
             let cells = (1 << places.count_ones()) as f32 * (1.0 - 2.0 * f32::EPSILON);
-            frame.scale[axis] = cells / extent[axis];
+            (frame.scale[axis], frame.places[axis]) = (cells / extent[axis], places);
             for (bit, place) in crate::simd::ones(places).enumerate() {
                 let (mut at, way) = (bit as u32, (place - bit) as u32);
                 for (moves, shift) in frame.moves.iter_mut().zip(SHIFTS) {
-                    moves[axis] |= u32::from(way & shift != 0) << at;
                     at += way & shift;
+                    moves[axis] |= u32::from(way & shift != 0) << at;
                 }
             }
         }
@@ -79,6 +81,7 @@ impl Frame {
         for (moves, shift) in self.moves.iter().zip(SHIFTS) {
             key = deposit(key, load(simd, moves, 0), shift);
         }
+        key &= u32x4::simd_from(simd, self.places);
         key[0] | key[1] | key[2]
     }
 
@@ -99,14 +102,15 @@ impl Frame {
                 for (moves, shift) in self.moves.iter().zip(SHIFTS) {
                     spread = deposit(spread, u32x16::splat(simd, moves[axis]), shift);
                 }
-                key |= spread;
+                key |= spread & self.places[axis];
             }
             key.store_slice(keys);
         }
     }
 }
 
+/// One shift. It leaves copies behind, in places that are later overwritten or masked off.
 #[inline(always)]
-fn deposit<S: Simd, V: SimdInt<S, Element = u32>>(bits: V, moving: V, shift: u32) -> V {
-    (bits & !moving) | ((bits & moving) << shift)
+fn deposit<S: Simd, V: SimdInt<S, Element = u32>>(bits: V, targets: V, shift: u32) -> V {
+    (bits & !targets) | ((bits << shift) & targets)
 }

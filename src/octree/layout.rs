@@ -54,6 +54,9 @@ pub(super) struct Node {
     pub layers: [u32; FANOUT],
     /// The node that each child is, or `NONE` for a leaf.
     pub children: [u32; FANOUT],
+    /// The key at which each child's cell starts, and `u32::MAX` in unused lanes. They only
+    /// suggest where a nearest query should look first.
+    pub keys: [u32; FANOUT],
     /// Child `i` holds the slots `starts[i]..starts[i + 1]`. Unused lanes are empty runs.
     pub starts: [u32; FANOUT + 1],
     pub parent: u32,

@@ -174,7 +174,16 @@ impl<K: Copy, T: Copy> Chunk<K, T> {
     ) {
         let places = self.between(edges);
         let bucket = |key: u32| (key >> (KEY_BITS - bits)) as usize % BUCKETS;
-        let (source, keys) = worker.copy(&self.items, places.clone());
+        worker.make_room(places.len());
+        let (source, keys) = (&mut worker.spare, &mut worker.keys[..places.len()]);
+        if places.len() == self.items.len() {
+            // Trading buffers saves a copy, and the spare one is still in cache.
+            std::mem::swap(source, &mut self.items);
+            self.items.match_length_of(source);
+        } else {
+            source.truncate(0);
+            source.extend_from(&self.items, places.clone());
+        }
         let mut cursors = [0u16; BUCKETS];
         source.key(
             (level, frame),

@@ -98,6 +98,7 @@ impl<K: Copy, T: Copy> Columns<'_, K, T> {
             max: max + 0.0,
             layers,
             node: NONE,
+            first_key: 0,
             start: (self.first + leaf.start) as u32,
             end: (self.first + leaf.end) as u32,
         }

@@ -183,6 +183,11 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         }
         let threads = rayon::current_num_threads();
         workers.prepare(threads, chunk_len(len), extras);
+        // Chunks and workers trade buffers, so each must be able to stand in for any other.
+        workers.prepare_spares(chunk_len(len), extras);
+        staged
+            .iter_mut()
+            .for_each(|chunk| chunk.items.reserve(chunk_len(len), extras));
         for (class, &frame) in frames.iter().enumerate() {
             partition.cut(
                 (self.layout.level, workers),

@@ -23,6 +23,7 @@ pub(super) struct Child {
     pub layers: u32,
     /// `NONE` for a leaf.
     pub node: u32,
+    pub first_key: u32,
     pub start: u32,
     pub end: u32,
 }
@@ -101,6 +102,7 @@ impl<'a> Nodes<'a> {
     pub fn close(&self, children: &[Child], prefix: Prefix, inner: u32) -> Child {
         let mut whole = Child {
             end: children[children.len() - 1].end,
+            first_key: prefix.first_key,
             ..children[0]
         };
         let mut node = Node {
@@ -108,6 +110,7 @@ impl<'a> Nodes<'a> {
             max: [[f32::NEG_INFINITY; FANOUT]; 3],
             layers: [0; FANOUT],
             children: [NONE; FANOUT],
+            keys: [u32::MAX; FANOUT],
             starts: [whole.end; FANOUT + 1],
             parent: NONE,
             occupied: u16::MAX >> (FANOUT - children.len()),
@@ -120,6 +123,7 @@ impl<'a> Nodes<'a> {
             }
             node.layers[lane] = child.layers;
             node.children[lane] = child.node;
+            node.keys[lane] = child.first_key;
             node.starts[lane] = child.start;
             node.leaves |= u16::from(child.node == NONE) << lane;
             (whole.min, whole.max) = (whole.min.min(child.min), whole.max.max(child.max));

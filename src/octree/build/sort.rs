@@ -8,7 +8,7 @@ use std::ops::Range;
 use fearless_simd::Level;
 
 use super::columns::Columns;
-use super::nodes::{Nodes, Prefix};
+use super::nodes::{Child, Nodes, Prefix};
 use super::rank::{break_ties, rank};
 use super::worker::Worker;
 use crate::octree::frame::Frame;
@@ -107,7 +107,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
             for (entry, (key, row)) in entries.iter().zip(keys.iter_mut().zip(rows)) {
                 (*key, *row) = unpack(*entry);
             }
-            return self.leaf(range);
+            return self.leaf(range, prefix.first_key);
         }
 
         let first = entries[0];
@@ -166,7 +166,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
     fn cut_half(&mut self, base: usize, range: Range<usize>, ends: &[u16], prefix: Prefix) {
         match range.len() {
             0 => (),
-            1..=LEAF => self.leaf(range),
+            1..=LEAF => self.leaf(range, prefix.first_key),
             _ => self.cut(base, range, ends, prefix),
         }
     }
@@ -200,7 +200,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
     /// Cuts coincident items, already in order, by count.
     fn cut_pile(&mut self, range: Range<usize>) {
         if range.len() <= LEAF {
-            return self.write(range, &std::array::from_fn(|rank| rank as u32));
+            return self.write(range, &std::array::from_fn(|rank| rank as u32), 0);
         }
         let middle = range.start + range.len().next_power_of_two() / 2;
         let start = self.worker.open.len();
@@ -218,7 +218,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
     }
 
     #[inline(never)]
-    fn leaf(&mut self, range: Range<usize>) {
+    fn leaf(&mut self, range: Range<usize>, first_key: u32) {
         let mut ranks = [0; LEAF];
         if rank(
             self.level,
@@ -231,15 +231,15 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
                 self.worker.items.records[rows[item] as usize].id
             });
         }
-        self.write(range, &ranks);
+        self.write(range, &ranks, first_key);
     }
 
     #[inline]
-    fn write(&mut self, range: Range<usize>, ranks: &[u32; LEAF]) {
+    fn write(&mut self, range: Range<usize>, ranks: &[u32; LEAF], first_key: u32) {
         let Worker { items, rows, .. } = self.worker;
         let leaf = self
             .columns
             .write_leaf(items, range.start, &rows[range], ranks);
-        self.worker.open.push(leaf);
+        self.worker.open.push(Child { first_key, ..leaf });
     }
 }

@@ -63,14 +63,17 @@ impl<K, T> Staged<K, T> {
         self.records.len()
     }
 
-    /// Empties the list, and makes room for `len` items.
+    /// Makes room for `len` items in all.
     pub fn reserve(&mut self, len: usize, extras: Extras) {
-        self.truncate(0);
-        self.records.reserve_exact(len);
-        self.uppers
-            .reserve_exact(if extras.boxes { len } else { 0 });
-        self.layers
-            .reserve_exact(if extras.layers { len } else { 0 });
+        self.records.reserve_exact(len.saturating_sub(self.len()));
+        if extras.boxes {
+            self.uppers
+                .reserve_exact(len.saturating_sub(self.uppers.len()));
+        }
+        if extras.layers {
+            self.layers
+                .reserve_exact(len.saturating_sub(self.layers.len()));
+        }
     }
 
     #[inline(always)]
@@ -203,6 +206,17 @@ impl<K, T> Staged<K, T> {
 }
 
 impl<K: Copy, T: Copy> Staged<K, T> {
+    /// Makes this list as long as `other`, with any contents.
+    pub fn match_length_of(&mut self, other: &Self) {
+        fn match_length<E: Copy>(list: &mut Vec<E>, other: &[E]) {
+            list.truncate(other.len());
+            list.extend(other[list.len()..].iter().copied());
+        }
+        match_length(&mut self.records, &other.records);
+        match_length(&mut self.uppers, &other.uppers);
+        match_length(&mut self.layers, &other.layers);
+    }
+
     /// Adds some of another list's items. Both lists are padded.
     #[inline]
     pub fn extend_from(&mut self, other: &Self, places: Range<usize>) {

@@ -1,6 +1,5 @@
 //! Each thread's buffers. They are small, and stay in its cache from task to task.
 
-use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::nodes::Child;
@@ -11,6 +10,8 @@ use crate::octree::layout::{LEAF, bytes};
 pub(super) struct Worker<K, T> {
     /// A copy of the items of the task in hand. A *row* is a place in it.
     pub items: Staged<K, T>,
+    /// Where a chunk reads its items from while it orders them.
+    pub spare: Staged<K, T>,
     /// Radix passes go back and forth between these `key << 32 | row` and the pair below.
     pub entries: Vec<u64>,
     pub keys: Vec<u32>,
@@ -32,20 +33,6 @@ impl<K, T> Worker<K, T> {
     }
 }
 
-impl<K: Copy, T: Copy> Worker<K, T> {
-    /// A copy of some items, and room for a number beside each.
-    pub fn copy(
-        &mut self,
-        items: &Staged<K, T>,
-        places: Range<usize>,
-    ) -> (&Staged<K, T>, &mut [u32]) {
-        self.make_room(places.len());
-        self.items.truncate(0);
-        self.items.extend_from(items, places.clone());
-        (&self.items, &mut self.keys[..places.len()])
-    }
-}
-
 pub(super) struct Workers<K, T>(Vec<Mutex<Worker<K, T>>>);
 
 impl<K, T> Default for Workers<K, T> {
@@ -61,6 +48,7 @@ impl<K, T> Workers<K, T> {
         self.0.resize_with(threads.max(self.0.len()), || {
             Mutex::new(Worker {
                 items: Staged::default(),
+                spare: Staged::default(),
                 entries: Vec::new(),
                 keys: Vec::new(),
                 rows: Vec::new(),
@@ -76,6 +64,13 @@ impl<K, T> Workers<K, T> {
         }
     }
 
+    /// Gives the spare buffers room for a whole chunk.
+    pub fn prepare_spares(&mut self, chunk_len: usize, extras: Extras) {
+        self.0
+            .iter()
+            .for_each(|worker| lock(worker).spare.reserve(chunk_len, extras));
+    }
+
     /// The calling thread's worker. Do not call into rayon while holding it.
     pub fn mine(&self) -> MutexGuard<'_, Worker<K, T>> {
         lock(&self.0[rayon::current_thread_index().unwrap_or(0) % self.0.len()])
@@ -84,7 +79,11 @@ impl<K, T> Workers<K, T> {
     pub fn heap_size(&self) -> usize {
         let each = self.0.iter().map(lock).map(|worker| {
             let sort = bytes(&worker.entries) + bytes(&worker.keys) + bytes(&worker.rows);
-            worker.items.heap_size() + sort + bytes(&worker.open) + bytes(&worker.pile)
+            worker.items.heap_size()
+                + worker.spare.heap_size()
+                + sort
+                + bytes(&worker.open)
+                + bytes(&worker.pile)
         });
         bytes(&self.0) + each.sum::<usize>()
     }

@@ -4,12 +4,13 @@
 //! and a limit becomes exclusive by adding one.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16};
+use fearless_simd::{f32x16, i32x16, u32x16};
+use glam::Vec3;
 
 use super::View;
 use crate::octree::layout::{FANOUT, NONE, Node};
 use crate::shape::Boxes;
-use crate::simd::counting_from;
+use crate::simd::{bits, counting_from, load};
 
 /// The distance of something that is out of reach.
 pub(super) const MISS: i32 = i32::MAX;
@@ -39,10 +40,34 @@ pub(super) trait Probe<S: Simd> {
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize);
 }
 
-/// Searches below `start`, then the rest of each of its ancestors.
+/// Scans the leaf at the key of `point` for a first bound, then searches outwards from there.
 #[inline(always)]
-pub(super) fn search<S: Simd>(simd: S, view: View<'_>, start: u32, probe: &mut impl Probe<S>) {
-    let (mut index, mut searched) = (start, None);
+pub(super) fn search_from<S: Simd>(
+    simd: S,
+    view: View<'_>,
+    point: Vec3,
+    probe: &mut impl Probe<S>,
+) {
+    let (index, key) = view.layout.entrances.at(simd, point);
+    let node = &view.layout.nodes[index as usize];
+    let earlier = bits(load::<S, u32x16<S>>(simd, &node.keys, 0).simd_le(key));
+    let lane = earlier.count_ones().saturating_sub(1) as usize % FANOUT;
+    let mut searched = None;
+    if (bits(node.on_layers(simd, view.mask)) & u32::from(node.leaves)) >> lane & 1 != 0 {
+        probe.scan(simd, view, node, lane);
+        searched = Some(node.starts[lane]);
+    }
+    search(simd, view, (index, searched), probe);
+}
+
+/// Searches below a node, then the rest of each of its ancestors.
+#[inline(always)]
+pub(super) fn search<S: Simd>(
+    simd: S,
+    view: View<'_>,
+    (mut index, mut searched): (u32, Option<u32>),
+    probe: &mut impl Probe<S>,
+) {
     while index != NONE {
         let node = &view.layout.nodes[index as usize];
         visit(simd, view, node, searched, probe);
@@ -61,8 +86,7 @@ fn visit<S: Simd>(
 ) {
     let mut live = node.on_layers(simd, view.mask);
     if let Some(first) = searched {
-        live &=
-            crate::simd::load::<S, fearless_simd::u32x16<S>>(simd, &node.starts, 0).simd_ne(first);
+        live &= load::<S, u32x16<S>>(simd, &node.starts, 0).simd_ne(first);
     }
     let miss = i32x16::splat(simd, MISS);
     let mut distances = live.select(probe.distances(&node.boxes(simd)), miss);

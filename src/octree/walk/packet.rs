@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, u32x16};
+use fearless_simd::{dispatch, f32x16, i32x16, u32x16};
 
 use super::View;
 use super::batch::{Batch, Sides, grow};
-use super::closest::{Probe, bound_for, search};
+use super::closest::{MISS, Probe, bound_for, search_from};
 use super::probes::{Question, Ranking};
 use super::region::{Near, Runs, Walk};
 use crate::octree::items::Items;
@@ -18,10 +18,13 @@ use crate::simd::{LANES, bits, ones};
 /// Inserting costs k steps in a packet, so past this one search each is faster.
 const LARGEST_K: usize = 64;
 
+/// Places that fit in registers together.
+const IN_REGISTERS: usize = 4;
+
 /// A user's filter, by the slots of the subject and of the other.
 pub(in crate::octree) type AcceptPair<'a> = Option<&'a dyn Fn(u32, u32) -> bool>;
 
-/// The k-th nearest so far of each lane's subject.
+/// One item for each lane's subject, such as its third nearest so far.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 struct Place {
@@ -29,10 +32,18 @@ struct Place {
     slots: [u32; LANES],
 }
 
+impl Place {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> (i32x16<S>, u32x16<S>) {
+        (self.distances.simd_into(simd), self.slots.simd_into(simd))
+    }
+}
+
 /// The buffers of a k-nearest pass.
 pub(in crate::octree) struct Packets {
     k: usize,
     places: Vec<Place>,
+    wanted: Vec<Place>,
 }
 
 impl Packets {
@@ -40,6 +51,7 @@ impl Packets {
         Self {
             k,
             places: Vec::new(),
+            wanted: vec![Place::default(); LEAF],
         }
     }
 
@@ -122,7 +134,10 @@ impl Packets {
         }
         let k = self.k.min(sides.others.layout.len);
         self.places.clear();
-        self.places.resize(k, empty);
+        // The places to spare come first, and hold what nothing displaces.
+        let spare = k.next_multiple_of(IN_REGISTERS) - k;
+        self.places.resize(spare, Place::default());
+        self.places.resize(spare + k, empty);
         let [x0, y0, z0, x1, y1, z1] = corners;
         let mut packet = Packet::<S, BOXES> {
             lanes: Boxes {
@@ -135,14 +150,14 @@ impl Packets {
             bound,
             accept,
             places: &mut self.places,
+            wanted: &mut self.wanted,
         };
-        let start = sides.others.layout.entrances.at(simd, bounds.center());
-        search(simd, sides.others, start, &mut packet);
+        search_from(simd, sides.others, bounds.center(), &mut packet);
 
         grow(&mut batch.others, k * LANES);
         let mut len = 0;
         for (lane, subject) in (0..LANES).zip(group.clone()) {
-            for place in &self.places {
+            for place in &self.places[spare..] {
                 batch.others[len] = place.slots[lane];
                 len += usize::from(place.distances[lane] < bound);
             }
@@ -171,6 +186,8 @@ struct Packet<'a, S: Simd, const BOXES: bool> {
     bound: i32,
     accept: AcceptPair<'a>,
     places: &'a mut [Place],
+    /// The items of one leaf that some lane wants.
+    wanted: &'a mut [Place],
 }
 
 impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
@@ -204,25 +221,31 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
         }
 
         // First list the items that some lane wants, so that inserting needs no branch.
-        let (lanes, last, miss) = (self.lanes, self.last(simd), i32x16::splat(simd, i32::MAX));
-        let mut wanted = [0; LEAF];
+        let (lanes, itself, last) = (self.lanes, self.itself, self.last(simd));
+        let (wanted, miss) = (&mut self.wanted[..LEAF], i32x16::splat(simd, MISS));
         let mut count = 0;
         for item in ones(near) {
             let slot = slots.start + item as u32;
-            wanted[count % LEAF] = slot;
-            count += usize::from(Self::to_item(&lanes, &items, slot).simd_lt(last).any_true());
-        }
-        for &slot in &wanted[..count] {
-            let mut others = self.itself.simd_ne(slot);
             let distances = Self::to_item(&lanes, &items, slot);
-            if let Some(accept) = self.accept {
-                let mut accepted = 0;
-                for lane in ones(bits(others & distances.simd_lt(self.last(simd)))) {
-                    accepted |= u64::from(accept(self.subjects[lane], slot)) << lane;
+            let nearer = distances.simd_lt(last) & itself.simd_ne(slot);
+            wanted[count % LEAF] = Place {
+                distances: nearer.select(distances, miss).into(),
+                slots: [slot; LANES],
+            };
+            count += usize::from(nearer.any_true());
+        }
+        let wanted = &mut wanted[..count];
+        if let Some(accept) = self.accept {
+            for item in wanted.iter_mut() {
+                for lane in ones(bits(i32x16::simd_from(simd, item.distances).simd_ne(MISS))) {
+                    if !accept(self.subjects[lane], item.slots[lane]) {
+                        item.distances[lane] = MISS;
+                    }
                 }
-                others = mask32x16::from_bitmask(simd, accepted);
             }
-            self.insert(others.select(distances, miss), u32x16::splat(simd, slot));
+        }
+        for places in self.places.as_chunks_mut().0 {
+            insert(simd, places, wanted);
         }
         self.bound = self.last(simd).reduce_max();
     }
@@ -245,18 +268,26 @@ impl<S: Simd, const BOXES: bool> Packet<'_, S, BOXES> {
         }
         .bitcast()
     }
+}
 
-    /// Each place keeps the nearer of its own item and the one handed down, and hands on the other.
-    #[inline(always)]
-    fn insert(&mut self, mut distances: i32x16<S>, mut slots: u32x16<S>) {
-        let simd = slots.simd;
-        for place in self.places.iter_mut() {
-            let kept = i32x16::simd_from(simd, place.distances);
-            let kept_slots = u32x16::simd_from(simd, place.slots);
-            let nearer = distances.simd_lt(kept);
-            place.distances = distances.min(kept).into();
-            place.slots = nearer.select(slots, kept_slots).into();
-            (distances, slots) = (distances.max(kept), nearer.select(kept_slots, slots));
+/// Each place keeps the nearer of its own item and the one handed down, and hands on the other.
+/// What the last place hands on is left in `items`.
+#[inline(always)]
+fn insert<S: Simd>(simd: S, places: &mut [Place; IN_REGISTERS], items: &mut [Place]) {
+    let mut kept = [places[0].load(simd); IN_REGISTERS];
+    for (kept, place) in kept.iter_mut().zip(&*places) {
+        *kept = place.load(simd);
+    }
+    for item in items {
+        let (mut distances, mut slots) = item.load(simd);
+        for kept in &mut kept {
+            let (nearer, before) = (distances.simd_lt(kept.0), *kept);
+            *kept = (distances.min(before.0), nearer.select(slots, before.1));
+            (distances, slots) = (distances.max(before.0), nearer.select(before.1, slots));
         }
+        (item.distances, item.slots) = (distances.into(), slots.into());
+    }
+    for (kept, place) in kept.into_iter().zip(places) {
+        (place.distances, place.slots) = (kept.0.into(), kept.1.into());
     }
 }

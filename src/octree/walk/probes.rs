@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16};
 
 use super::best::{Best, Few, INLINE, Many, Offer, One};
-use super::closest::{MISS, Probe, bound_for, search, take_least};
+use super::closest::{MISS, Probe, bound_for, search, search_from, take_least};
 use super::{Accept, View};
 use crate::octree::items::Items;
 use crate::octree::layout::{NONE, Node};
@@ -116,12 +116,11 @@ impl Question<'_> {
 
     #[inline(always)]
     fn search<S: Simd, B: Best, const GENERAL: bool>(&self, simd: S, best: B) -> B {
-        let start = self.view.layout.entrances.at(simd, self.from.min);
         let mut probe = Nearest::<B, GENERAL> {
             question: self,
             best,
         };
-        search(simd, self.view, start, &mut probe);
+        search_from(simd, self.view, self.from.min, &mut probe);
         probe.best
     }
 }
@@ -198,7 +197,7 @@ pub(in crate::octree) fn raycast(
         bound: bound_for(ray.max_distance),
         first: None,
     };
-    dispatch!(view.layout.level, simd => search(simd, view, root, &mut probe));
+    dispatch!(view.layout.level, simd => search(simd, view, (root, None), &mut probe));
     probe.first
 }
 
