@@ -133,6 +133,15 @@ impl Entrances {
         self.covering(simd, class.root, centers.min, centers.max).0
     }
 
+    /// Whether `point` lies among the items of the first class.
+    #[inline(always)]
+    pub fn surround(&self, point: Vec3) -> bool {
+        let frame = self.covers[self.classes[0].root as usize].inner;
+        self.frames
+            .get(frame as usize)
+            .is_some_and(|run| run.frame.holds(point))
+    }
+
     /// The deepest node of the most numerous class that covers the key of `point`, and that key.
     #[inline(always)]
     pub fn at<S: Simd>(&self, simd: S, point: Vec3) -> (u32, u32) {

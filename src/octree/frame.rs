@@ -70,6 +70,12 @@ impl Frame {
         Some(frame)
     }
 
+    #[inline(always)]
+    pub fn holds(&self, point: glam::Vec3) -> bool {
+        let point = point.extend(0.0);
+        (point.cmpge(self.min.into()) & point.cmple(self.max.into())).all()
+    }
+
     /// The key of any point but a NaN. Keys are monotone on each axis, outside the frame too.
     #[inline(always)]
     pub fn key<S: Simd>(&self, simd: S, point: glam::Vec3) -> u32 {

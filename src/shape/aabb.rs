@@ -137,6 +137,21 @@ pub(crate) struct Boxes<F> {
 }
 
 impl Boxes<f32> {
+    /// The box that another overlaps exactly when `gap_squared` is 0, which takes in gaps whose
+    /// squares underflow. There is none if a coordinate is so small that such a gap could round.
+    #[inline(always)]
+    pub fn zero_gap_zone(&self) -> Option<Self> {
+        /// 2^-75, the largest float whose square is 0.
+        const VANISHING: f32 = f32::from_bits((127 - 75) << 23);
+        let (min, max) = (Vec3A::from(self.min), Vec3A::from(self.max));
+        let plain =
+            |corner: Vec3A| corner.cmpeq(Vec3A::ZERO) | corner.abs().cmpgt(Vec3A::splat(1e-14));
+        (plain(min) & plain(max)).all().then(|| Self {
+            min: (min - VANISHING).into(),
+            max: (max + VANISHING).into(),
+        })
+    }
+
     /// This box in every lane.
     #[inline(always)]
     pub fn splat<F: Real>(&self, like: F) -> Boxes<F> {

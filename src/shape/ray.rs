@@ -124,6 +124,16 @@ impl Ray {
         self.half_extents != Vec3::ZERO
     }
 
+    /// Shows the compiler that there is no carried box, so that it drops the work for one.
+    #[inline(always)]
+    pub(crate) fn without_sweep(self) -> Self {
+        Self {
+            half_extents: Vec3::ZERO,
+            core: Vec3::ZERO,
+            ..self
+        }
+    }
+
     /// The one slab test: the distance to each box, and whether it is hit.
     #[inline(always)]
     pub(crate) fn enters<F: Real>(&self, boxes: &Boxes<F>) -> (F, F::Mask) {

@@ -7,7 +7,7 @@ use glam::Vec3;
 
 use super::{Filter, Selection};
 use crate::octree::layout::NONE;
-use crate::octree::walk::probes::{Question, Ranking};
+use crate::octree::walk::nearest::{Question, Ranking};
 use crate::octree::{Hit, Octree};
 use crate::shape::{Aabb, vec3};
 

@@ -6,11 +6,11 @@ use glam::Vec3;
 
 use super::View;
 use super::batch::grow;
-use super::region::{Near, Test};
+use super::region::Test;
 use crate::octree::items::Items;
 use crate::octree::layout::LEAF;
 use crate::shape::{Aabb, Boxes};
-use crate::simd::{LANES, append, load};
+use crate::simd::{LANES, append};
 
 /// Slots, lower corners and upper corners.
 const COLUMNS: usize = 7;
@@ -34,7 +34,7 @@ impl Candidates {
         &mut self,
         simd: S,
         view: View<'_>,
-        near: Near,
+        near: impl Test,
         (starts, ends): (&[u32], &[u32]),
         after: Option<u32>,
     ) {
@@ -86,30 +86,71 @@ impl Candidates {
     }
 
     #[inline(always)]
-    pub fn columns<const BOXES: bool>(&self) -> [&[[u32; LANES]]; COLUMNS] {
+    pub fn columns<const BOXES: bool>(&self) -> Packed<'_> {
         let vectors = self.len.div_ceil(LANES);
-        let mut columns: [&[[u32; LANES]]; COLUMNS] = Default::default();
-        for (number, column) in columns.iter_mut().enumerate().take(Self::used::<BOXES>()) {
-            *column = &self.buffer[self.start + number * self.stride..]
+        let column = |number: usize| {
+            let number = if number < Self::used::<BOXES>() {
+                number
+            } else {
+                number - 3
+            };
+            &self.buffer[self.start + number * self.stride..]
                 .as_chunks()
-                .0[..vectors];
+                .0[..vectors]
+        };
+        Packed {
+            slots: column(0),
+            min: [column(1), column(2), column(3)],
+            max: [column(4), column(5), column(6)],
         }
-        columns
     }
+}
 
+/// The slots that are not a subject's partners.
+#[derive(Clone, Copy)]
+pub(super) struct Skip {
+    pub itself: u32,
+    pub below: u32,
+}
+
+/// The candidates, as whole vectors. The last is padded with items that nothing reaches.
+pub(super) struct Packed<'a> {
+    slots: &'a [[u32; LANES]],
+    min: [&'a [[u32; LANES]]; 3],
+    max: [&'a [[u32; LANES]]; 3],
+}
+
+impl Packed<'_> {
+    /// Appends to `out[..len]` the slots of those that pass `test`, and returns the new length.
     #[inline(always)]
-    pub fn vector<S: Simd, const BOXES: bool>(
+    pub fn select<S: Simd, const PAIRS: bool>(
+        &self,
         simd: S,
-        columns: [&[[u32; LANES]]; COLUMNS],
-        vector: usize,
-    ) -> (u32x16<S>, Boxes<f32x16<S>>) {
-        let mut corners = [f32x16::splat(simd, 0.0); 6];
-        for (corner, value) in corners.iter_mut().enumerate() {
-            let column = columns[1 + if BOXES { corner } else { corner % 3 }];
-            *value = load::<S, u32x16<S>>(simd, &column[vector], 0).bitcast();
+        (out, mut len): (&mut [u32], usize),
+        skip: Skip,
+        test: impl Fn(&Boxes<f32x16<S>>) -> mask32x16<S>,
+    ) -> usize {
+        for vector in 0..self.slots.len() {
+            let slots = u32x16::simd_from(simd, self.slots[vector]);
+            let boxes = Boxes {
+                min: corner(simd, self.min, vector),
+                max: corner(simd, self.max, vector),
+            };
+            let mut wanted = slots.simd_ne(skip.itself);
+            if PAIRS {
+                wanted &= slots.simd_ge(skip.below);
+            }
+            len = append(out, len, slots, wanted & test(&boxes));
         }
-        let [x0, y0, z0, x1, y1, z1] = corners;
-        let (min, max) = ([x0, y0, z0], [x1, y1, z1]);
-        (load(simd, &columns[0][vector], 0), Boxes { min, max })
+        len
     }
+}
+
+#[inline(always)]
+fn corner<S: Simd>(simd: S, [x, y, z]: [&[[u32; LANES]]; 3], vector: usize) -> [f32x16<S>; 3] {
+    [
+        u32x16::simd_from(simd, x[vector]).bitcast(),
+        u32x16::simd_from(simd, y[vector]).bitcast(),
+        u32x16::simd_from(simd, z[vector]).bitcast(),
+    ]
 }

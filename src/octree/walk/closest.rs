@@ -40,34 +40,27 @@ pub(super) trait Probe<S: Simd> {
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize);
 }
 
-/// Scans the leaf at the key of `point` for a first bound, then searches outwards from there.
-#[inline(always)]
-pub(super) fn search_from<S: Simd>(
-    simd: S,
-    view: View<'_>,
-    point: Vec3,
-    probe: &mut impl Probe<S>,
-) {
-    let (index, key) = view.layout.entrances.at(simd, point);
-    let node = &view.layout.nodes[index as usize];
-    let earlier = bits(load::<S, u32x16<S>>(simd, &node.keys, 0).simd_le(key));
-    let lane = earlier.count_ones().saturating_sub(1) as usize % FANOUT;
-    let mut searched = None;
-    if (bits(node.on_layers(simd, view.mask)) & u32::from(node.leaves)) >> lane & 1 != 0 {
-        probe.scan(simd, view, node, lane);
-        searched = Some(node.starts[lane]);
-    }
-    search(simd, view, (index, searched), probe);
-}
-
-/// Searches below a node, then the rest of each of its ancestors.
+/// Scans the leaf at the key of `point` for a first bound, then searches its node and the rest of
+/// each ancestor. With no point it starts at the root.
 #[inline(always)]
 pub(super) fn search<S: Simd>(
     simd: S,
     view: View<'_>,
-    (mut index, mut searched): (u32, Option<u32>),
+    point: Option<Vec3>,
     probe: &mut impl Probe<S>,
 ) {
+    let (mut index, mut searched) = (view.layout.root().unwrap_or(NONE), None);
+    if let Some(point) = point {
+        let key;
+        (index, key) = view.layout.entrances.at(simd, point);
+        let node = &view.layout.nodes[index as usize];
+        let earlier = bits(load::<S, u32x16<S>>(simd, &node.keys, 0).simd_le(key));
+        let lane = earlier.count_ones().saturating_sub(1) as usize % FANOUT;
+        if (bits(node.on_layers(simd, view.mask)) & u32::from(node.leaves)) >> lane & 1 != 0 {
+            probe.scan(simd, view, node, lane);
+            searched = Some(node.starts[lane]);
+        }
+    }
     while index != NONE {
         let node = &view.layout.nodes[index as usize];
         visit(simd, view, node, searched, probe);

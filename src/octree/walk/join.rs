@@ -5,15 +5,14 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16, u32x16};
-use glam::Vec3;
 
 use super::batch::{Batch, Sides, Subjects, grow};
-use super::candidates::Candidates;
+use super::candidates::{Candidates, Skip};
 use super::region::{Near, Runs, Walk};
 use crate::octree::items::Items;
 use crate::octree::layout::FANOUT;
-use crate::shape::{distance_squared, padded_radius, squared_limit};
-use crate::simd::{LANES, append};
+use crate::shape::{distance_squared, squared_limit};
+use crate::simd::LANES;
 
 /// A batch ends once it has this many results, so that they are read while still in L1.
 const BATCH: usize = 2048;
@@ -101,8 +100,14 @@ impl Join {
             let after = (PAIRS && self.later_only).then_some(subjects.slots[first]);
             let [starts, ends] = &self.leaves;
             let leaves = (&starts[..leaves], &ends[..leaves]);
-            self.candidates
-                .gather::<S, BOXES>(simd, sides.others, near, leaves, after);
+            if BOXES {
+                // Boxes that overlap are found in a third of the steps that their distance takes.
+                self.candidates
+                    .gather::<S, BOXES>(simd, sides.others, near.reach(), leaves, after);
+            } else {
+                self.candidates
+                    .gather::<S, BOXES>(simd, sides.others, near, leaves, after);
+            }
         }
 
         let room = BATCH.min(self.candidates.len * subjects.len) + self.candidates.len + LANES;
@@ -112,30 +117,57 @@ impl Join {
         let columns = self.candidates.columns::<BOXES>();
         let (mut subject, mut len) = (first, 0);
         let items = Items::<BOXES>::new(sides.subjects, None);
+        let later_only = PAIRS && self.later_only;
         let mut limit = (f32::NAN, -1.0);
         while subject < self.group_end && len < BATCH {
             let (slot, radius) = (subjects.slots[subject], subjects.radii[subject]);
             if radius != limit.0 {
                 limit = (radius, finite_limit(radius));
             }
-            let me = items.bounds(slot).splat(f32x16::splat(simd, 0.0));
-            let itself = u32x16::splat(simd, sides.itself(slot));
-            for vector in 0..self.candidates.len.div_ceil(LANES) {
-                let (slots, boxes) = Candidates::vector::<S, BOXES>(simd, columns, vector);
-                let wanted = if PAIRS && self.later_only {
-                    slots.simd_gt(itself)
-                } else {
-                    slots.simd_ne(itself)
-                };
-                let distances = if BOXES {
-                    boxes.gap_squared(&me)
-                } else {
-                    distance_squared(boxes.min, me.min)
-                };
-                if PAIRS {
-                    u32x16::splat(simd, slot).store_slice(&mut owners[len..len + LANES]);
+            let (bounds, start) = (items.bounds(slot), len);
+            let (out, like) = ((&mut *others, len), f32x16::splat(simd, 0.0));
+            let skip = Skip {
+                itself: sides.itself(slot),
+                below: if later_only { slot } else { 0 },
+            };
+            len = if !BOXES {
+                let me = bounds.splat(like).min;
+                columns.select::<S, PAIRS>(
+                    simd,
+                    out,
+                    skip,
+                    #[inline(always)]
+                    |other| distance_squared(other.min, me).simd_le(limit.1),
+                )
+            } else if let Some(zone) = bounds.zero_gap_zone().filter(|_| limit.1 == 0.0) {
+                let zone = zone.splat(like);
+                columns.select::<S, PAIRS>(
+                    simd,
+                    out,
+                    skip,
+                    #[inline(always)]
+                    |other| zone.overlaps(other),
+                )
+            } else {
+                let me = bounds.splat(like);
+                columns.select::<S, PAIRS>(
+                    simd,
+                    out,
+                    skip,
+                    #[inline(always)]
+                    |other| other.gap_squared(&me).simd_le(limit.1),
+                )
+            };
+            if PAIRS {
+                let mut place = start;
+                // The first store is made even for an empty list, to spare a branch.
+                loop {
+                    u32x16::splat(simd, slot).store_slice(&mut owners[place..place + LANES]);
+                    place += LANES;
+                    if place >= len {
+                        break;
+                    }
                 }
-                len = append(others, len, slots, wanted & distances.simd_le(limit.1));
             }
             ends[subject] = len;
             subject += 1;
@@ -168,8 +200,8 @@ impl Join {
             let loose =
                 end - first > 1 && (bounds.max - bounds.min).max_element() + radius > 2.0 * least;
 
-            let reach = bounds.grown(Vec3::splat(padded_radius(radius.max(0.0))));
-            self.walk.enter(simd, sides.others.layout, Some(reach));
+            self.walk
+                .enter(simd, sides.others.layout, Some(near.reach()));
             let after = self.later_only.then_some(subjects.slots[first] + 1);
             let mut len = 0;
             while !self.walk.is_done() {

@@ -3,11 +3,12 @@
 pub(super) mod batch;
 mod best;
 mod candidates;
+pub(super) mod cast;
 mod closest;
 pub(super) mod join;
 pub(super) mod leaves;
+pub(super) mod nearest;
 pub(super) mod packet;
-pub(super) mod probes;
 mod region;
 pub(super) mod scan;
 

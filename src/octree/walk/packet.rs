@@ -7,8 +7,8 @@ use fearless_simd::{dispatch, f32x16, i32x16, u32x16};
 
 use super::View;
 use super::batch::{Batch, Sides, grow};
-use super::closest::{MISS, Probe, bound_for, search_from};
-use super::probes::{Question, Ranking};
+use super::closest::{MISS, Probe, bound_for, search};
+use super::nearest::{Question, Ranking};
 use super::region::{Near, Runs, Walk};
 use crate::octree::items::Items;
 use crate::octree::layout::{FANOUT, LEAF, Node};
@@ -152,7 +152,7 @@ impl Packets {
             places: &mut self.places,
             wanted: &mut self.wanted,
         };
-        search_from(simd, sides.others, bounds.center(), &mut packet);
+        search(simd, sides.others, Some(bounds.center()), &mut packet);
 
         grow(&mut batch.others, k * LANES);
         let mut len = 0;

@@ -7,7 +7,7 @@ use glam::Vec3;
 use super::View;
 use crate::octree::items::Block;
 use crate::octree::layout::{FANOUT, Layout, Node};
-use crate::shape::{Aabb, Boxes, Frustum, Ray, Region, Sphere, distance_squared};
+use crate::shape::{Aabb, Boxes, Frustum, Ray, Region, Sphere, distance_squared, padded_radius};
 use crate::simd::{append, bits, load, ones};
 
 /// A region's tests on a vector of boxes. Each narrows the `live` lanes.
@@ -127,6 +127,15 @@ pub(super) struct Near {
     pub bounds: Aabb,
     /// The largest squared distance in range.
     pub limit: f32,
+}
+
+impl Near {
+    /// A box that everything in range touches.
+    #[inline(always)]
+    pub fn reach(&self) -> Aabb {
+        self.bounds
+            .grown(Vec3::splat(padded_radius(self.limit.max(0.0).sqrt())))
+    }
 }
 
 impl Test for Near {

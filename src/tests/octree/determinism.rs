@@ -1,1 +1,144 @@
-//! x
+//! One golden hash of every query's results, in order, however the index was reached.
+
+use fastrand::Rng;
+use hecs_spatial::glam::{Mat4, Vec3, Vec4};
+use hecs_spatial::hecs::World;
+use hecs_spatial::{Aabb, Frustum, Hit, Octree, Ray, SimdLevel, Sphere, WorldIndex};
+use rayon::prelude::*;
+
+use super::scenes::{self, Body};
+
+/// Changes only with a deliberate change to the order of results.
+const GOLDEN: u64 = 0;
+
+fn mix(hash: u64, value: u64) -> u64 {
+    (hash ^ value)
+        .wrapping_mul(0x0100_0000_01b3)
+        .rotate_left(23)
+}
+
+fn ids<'a, K: 'a>(hits: impl Iterator<Item = Hit<'a, K, u32>>) -> u64 {
+    hits.map(|hit| u64::from(*hit.data())).fold(1, mix)
+}
+
+fn distances<'a, K: 'a>(hits: impl IntoIterator<Item = (Hit<'a, K, u32>, f32)>) -> u64 {
+    hits.into_iter()
+        .map(|(hit, d)| u64::from(*hit.data()) << 32 | u64::from(d.to_bits()))
+        .fold(1, mix)
+}
+
+fn hash<K: Copy + Send + Sync>(tree: &Octree<K, u32>) -> u64 {
+    let (mut rng, mut parts) = (Rng::with_seed(0), vec![ids(tree.iter())]);
+    for _ in 0..40 {
+        let at = scenes::in_cube(&mut rng, 26.0).round();
+        let ray = Ray::new(at, scenes::direction(&mut rng), f32::INFINITY);
+        // Written out, because a sine can differ between platforms.
+        let lens = Mat4::from_cols(
+            Vec4::X,
+            Vec4::Y,
+            Vec4::new(0.0, 0.0, 1.125, 1.0),
+            Vec4::Z * -1.125,
+        );
+        parts.extend([
+            ids(tree.within(Sphere::new(at, 4.0))),
+            ids(tree.layers(2).within(Aabb::new(at, at * 0.5))),
+            ids(tree.within(Frustum::new(lens * Mat4::from_translation(-at)))),
+            ids(tree.within(ray)),
+            distances(tree.nearest(at + 0.5, 9.0)),
+            distances(
+                [5, 20, 90]
+                    .into_iter()
+                    .flat_map(|k| tree.k_nearest(at, k, 9.0)),
+            ),
+            distances(
+                [ray, ray.sweeping(Vec3::ONE)]
+                    .into_iter()
+                    .filter_map(|ray| tree.raycast(ray)),
+            ),
+        ]);
+    }
+    for pass in [
+        tree.neighbors(1.0),
+        tree.k_neighbors(6, 9.0),
+        tree.layers(2).neighbors(2.0),
+    ] {
+        parts.extend(
+            pass.map(|_, others| ids(others))
+                .into_iter()
+                .map(|item| item.1),
+        );
+    }
+    parts.par_extend(
+        tree.pairs(0.5)
+            .into_par_iter()
+            .map(|(a, b)| ids([a, b].into_iter())),
+    );
+    parts.into_iter().fold(0, mix)
+}
+
+/// Many ties, a pile, an outlier, and in the second scene boxes of several size classes.
+fn scene(with_boxes: bool) -> Vec<Body> {
+    let mut rng = Rng::with_seed(1);
+    let mut bodies = scenes::boxes((0..18_000).map(|i| {
+        let at = match i {
+            0 => Vec3::splat(-1e9),
+            1..100 => Vec3::splat(5.0),
+            _ => (scenes::in_cube(&mut rng, 52.0)).round() * 0.5,
+        };
+        let size = [0.0, 0.25, 0.5][i % 3] * if i % 1000 == 1 { 40.0 } else { 1.0 };
+        Aabb::new(at, at + if with_boxes { size } else { 0.0 })
+    }));
+    bodies
+        .iter_mut()
+        .for_each(|body| body.layers = 1 << (body.id % 3));
+    bodies
+}
+
+/// A world with the same entities, spawned in another order into other archetypes.
+fn shuffled_world(bodies: &[Body], rng: &mut Rng) -> World {
+    let mut source = World::new();
+    let mut entities: Vec<_> = bodies
+        .iter()
+        .map(|&body| (source.spawn(()), body))
+        .collect();
+    rng.shuffle(&mut entities);
+    for (entity, body) in entities {
+        match rng.u8(..3) {
+            0 => source.insert(entity, (body,)),
+            1 => source.insert(entity, (body, 0u8)),
+            _ => source.insert(entity, (body, 0u16)),
+        }
+        .unwrap();
+    }
+    source
+}
+
+#[test]
+fn every_history_thread_count_and_level_gives_the_golden_hash() {
+    let (scenes, mut rng) = ([scene(false), scene(true)], Rng::with_seed(2));
+    assert_eq!(
+        scenes
+            .iter()
+            .map(|bodies| hash(&scenes::tree(bodies)))
+            .fold(0, mix),
+        GOLDEN
+    );
+    let mut index = WorldIndex::new();
+    for threads in [1, 2, 8] {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        for level in SimdLevel::available() {
+            index.set_simd_level(level);
+            let hashes = scenes.iter().map(|bodies| {
+                let world = shuffled_world(bodies, &mut rng);
+                pool.install(|| {
+                    index.rebuild::<&Body>(&world, |body| body.item());
+                    hash(&index)
+                })
+            });
+            assert_eq!(hashes.fold(0, mix), GOLDEN, "{threads} threads at {level}");
+        }
+    }
+}

@@ -1,14 +1,14 @@
-//! Single nearest and ray queries, as probes for the closest-first walk.
+//! Single nearest queries, as a probe for the closest-first walk.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16};
 
 use super::best::{Best, Few, INLINE, Many, Offer, One};
-use super::closest::{MISS, Probe, bound_for, search, search_from, take_least};
+use super::closest::{MISS, Probe, bound_for, search};
 use super::{Accept, View};
 use crate::octree::items::Items;
 use crate::octree::layout::{NONE, Node};
-use crate::shape::{Aabb, Boxes, Ray, distance_squared, squared_limit};
+use crate::shape::{Aabb, Boxes, distance_squared, squared_limit};
 use crate::simd::{LANES, ones};
 
 /// What a nearest query asks. `from` is a point, except in a pass over boxes.
@@ -120,7 +120,7 @@ impl Question<'_> {
             question: self,
             best,
         };
-        search_from(simd, self.view, self.from.min, &mut probe);
+        search(simd, self.view, Some(self.from.min), &mut probe);
         probe.best
     }
 }
@@ -178,87 +178,5 @@ impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL>
             }
         }
         self.best.offer(simd, &offer);
-    }
-}
-
-/// Given a slot whose box is hit and the distance to that box, the distance to the item, if any.
-pub(in crate::octree) type Exact<'a> = &'a mut dyn FnMut(u32, f32) -> Option<f32>;
-
-/// The first item along a ray. With no `exact` test, items are their boxes.
-pub(in crate::octree) fn raycast(
-    view: View<'_>,
-    ray: &Ray,
-    exact: Option<Exact<'_>>,
-) -> Option<(u32, f32)> {
-    let root = view.layout.root()?;
-    let mut probe = Cast {
-        ray,
-        exact,
-        bound: bound_for(ray.max_distance),
-        first: None,
-    };
-    dispatch!(view.layout.level, simd => search(simd, view, (root, None), &mut probe));
-    probe.first
-}
-
-struct Cast<'a, 'e> {
-    ray: &'a Ray,
-    exact: Option<Exact<'e>>,
-    bound: i32,
-    first: Option<(u32, f32)>,
-}
-
-impl Cast<'_, '_> {
-    #[inline(always)]
-    fn try_item(&mut self, view: View<'_>, slot: u32, to_box: f32) {
-        let distance = match &mut self.exact {
-            Some(exact) => exact(slot, to_box).unwrap_or(f32::NAN),
-            None => to_box,
-        };
-        let precedence = |slot| self.ray.precedence(view.layout.bounds(slot));
-        let wins = match self.first {
-            Some((first, least)) if distance == least => precedence(slot) < precedence(first),
-            Some((_, least)) => distance < least,
-            None => distance <= self.ray.max_distance,
-        };
-        if wins && distance >= 0.0 {
-            self.first = Some((slot, distance));
-            // A sweep must see the ties too: its normal depends on which box wins.
-            self.bound = bound_for(distance) - i32::from(!self.ray.is_sweep());
-        }
-    }
-}
-
-impl<S: Simd> Probe<S> for Cast<'_, '_> {
-    #[inline(always)]
-    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
-        let (distances, hit) = self.ray.enters(boxes);
-        hit.select(distances.bitcast(), i32x16::splat(distances.simd, MISS))
-    }
-
-    #[inline(always)]
-    fn bound(&self) -> i32 {
-        self.bound
-    }
-
-    #[inline(always)]
-    fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
-        let (slots, miss) = (node.slots(lane), i32x16::splat(simd, MISS));
-        let mut halves = [miss; 2];
-        let blocks = Items::<true>::new(view.layout, view.mask).leaf(simd, slots.clone());
-        for (block, distances) in blocks.iter().zip(&mut halves) {
-            *distances = block.live.select(self.distances(&block.boxes), miss);
-        }
-        // The nearer of each lane's two items stands for the lane.
-        loop {
-            let [low, high] = halves;
-            let mut nearer = low.min(high);
-            let Some(lane) = take_least(&mut nearer, self.bound) else {
-                break;
-            };
-            let half = usize::from(high[lane] < low[lane]);
-            let to_box = f32::from_bits(std::mem::replace(&mut halves[half][lane], MISS) as u32);
-            self.try_item(view, slots.start + (half * LANES + lane) as u32, to_box);
-        }
     }
 }
