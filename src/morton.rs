@@ -1,45 +1,66 @@
 //! Z-order (Morton) keys: the bits of each coordinate, interleaved.
 
-use std::ops::{BitAnd, BitOr, Shl};
+use fearless_simd::prelude::*;
 
-/// One `u32`, or a vector of them.
-pub(crate) trait Bits:
-    Copy + BitOr<Output = Self> + BitAnd<u32, Output = Self> + Shl<u32, Output = Self>
-{
+/// A coordinate's bits reach their places in a key by these shifts, in this order.
+const SHIFTS: [u32; 5] = [16, 8, 4, 2, 1];
+
+/// Where the bits of x, y and z go in a 32-bit key. Any interleaving will do, so an axis can have
+/// fewer bits than the others, or none. A fourth lane adds nothing to the key.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Interleaving {
+    places: [u32; 4],
+    /// For each shift, the places that it moves bits to.
+    targets: [[u32; 4]; SHIFTS.len()],
 }
 
-impl<B> Bits for B where B: Copy + BitOr<Output = B> + BitAnd<u32, Output = B> + Shl<u32, Output = B>
-{}
+impl Interleaving {
+    /// From a mask of the places that each axis takes.
+    pub fn new([x, y, z]: [u32; 3]) -> Self {
+        let mut targets = [[0; 4]; SHIFTS.len()];
+        for (axis, places) in [x, y, z].into_iter().enumerate() {
+            for (bit, place) in crate::simd::ones(places).enumerate() {
+                let (mut at, way) = (bit as u32, (place - bit) as u32);
+                for (targets, shift) in targets.iter_mut().zip(SHIFTS) {
+                    at += way & shift;
+                    targets[axis] |= u32::from(way & shift != 0) << at;
+                }
+            }
+        }
+        Self {
+            places: [x, y, z, 0],
+            targets,
+        }
+    }
 
-/// Moves bit `i` of a 16-bit value to bit `2 * i`.
-#[inline(always)]
-pub(crate) fn spread2<B: Bits>(v: B) -> B {
-    let v = (v | v << 8) & 0x00ff_00ff;
-    let v = (v | v << 4) & 0x0f0f_0f0f;
-    let v = (v | v << 2) & 0x3333_3333;
-    (v | v << 1) & 0x5555_5555
+    /// Moves the bits of coordinates to their places. `lanes` says which axis each lane holds, by
+    /// making a vector from a value for each axis.
+    #[inline(always)]
+    pub fn spread<S: Simd, V: SimdInt<S, Element = u32>>(
+        &self,
+        mut bits: V,
+        lanes: impl Fn(&[u32; 4]) -> V,
+    ) -> V {
+        // A shift leaves copies behind, in places that are later overwritten or masked off.
+        for (targets, shift) in self.targets.iter().zip(SHIFTS) {
+            let targets = lanes(targets);
+            bits = (bits & !targets) | ((bits << shift) & targets);
+        }
+        bits & lanes(&self.places)
+    }
 }
 
-/// Moves bit `i` of a 10-bit value to bit `3 * i`.
-#[inline(always)]
-pub(crate) fn spread3<B: Bits>(v: B) -> B {
-    let v = (v | v << 16) & 0x0300_00ff;
-    let v = (v | v << 8) & 0x0300_f00f;
-    let v = (v | v << 4) & 0x030c_30c3;
-    (v | v << 2) & 0x0924_9249
-}
-
-/// The key of a cell with 10-bit coordinates; `x` takes the lowest bit.
-#[inline(always)]
-pub(crate) fn key3<B: Bits>([x, y, z]: [B; 3]) -> B {
-    spread3(x) | spread3(y) << 1 | spread3(z) << 2
-}
-
-/// The key of a cell with 20-bit coordinates.
+/// The key of a cell with 20-bit coordinates, interleaved evenly; `x` takes the lowest bit.
 #[cfg(feature = "voxel")]
 #[inline(always)]
 pub(crate) fn wide_key3([x, y, z]: [u32; 3]) -> u64 {
-    let low = key3([x & 1023, y & 1023, z & 1023]);
-    let high = key3([x >> 10 & 1023, y >> 10 & 1023, z >> 10 & 1023]);
-    u64::from(high) << 30 | u64::from(low)
+    let spread = |v: u32| {
+        let v = u64::from(v & 0xf_ffff);
+        let v = (v | v << 32) & 0x001f_0000_0000_ffff;
+        let v = (v | v << 16) & 0x001f_0000_ff00_00ff;
+        let v = (v | v << 8) & 0x100f_00f0_0f00_f00f;
+        let v = (v | v << 4) & 0x10c3_0c30_c30c_30c3;
+        (v | v << 2) & 0x1249_2492_4924_9249
+    };
+    spread(x) | spread(y) << 1 | spread(z) << 2
 }

@@ -18,7 +18,8 @@ impl<R: Sync> PerItem<Entity, R> {
     /// query `Q`. An entity with several items gets a call for each, in Z order.
     ///
     /// Many values are written in parallel, in hecs's own order, which is kind to the cache. A few
-    /// cost only their own lookups.
+    /// cost only their own lookups. Those of an index that was filled by `rebuild_from`, whose ids
+    /// may repeat, are written one by one.
     ///
     /// # Panics
     /// If `Q` conflicts with a borrow of the world that is in force, as any hecs query does.

@@ -6,6 +6,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x4, f32x16, i32x4, i32x16, u32x4, u32x16};
 
+use crate::morton::Interleaving;
 use crate::shape::Aabb;
 use crate::simd::{LANES, load};
 
@@ -15,19 +16,14 @@ pub(super) const KEY_BITS: u32 = 30;
 const AXIS_BITS: u32 = 22;
 /// Below this size the scale would overflow. Distances there have long since rounded to zero.
 const SMALLEST: f32 = 1e-30;
-/// A coordinate's bits reach their places in the key by these shifts, in this order.
-const SHIFTS: [u32; 5] = [16, 8, 4, 2, 1];
 
 /// Each array holds x, y and z, and a fourth lane that adds nothing to the key.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Frame {
     min: [f32; 4],
     max: [f32; 4],
     scale: [f32; 4],
-    /// For each shift, the places that it moves bits to.
-    moves: [[u32; 4]; SHIFTS.len()],
-    /// The places of each axis's bits in the key.
-    places: [u32; 4],
+    interleaving: Interleaving,
 }
 
 impl Frame {
@@ -53,19 +49,13 @@ impl Frame {
         let mut frame = Self {
             min: bounds.min.extend(0.0).to_array(),
             max: bounds.max.extend(0.0).to_array(),
-            ..Self::default()
+            scale: [0.0; 4],
+            interleaving: Interleaving::new(places),
         };
         for (axis, places) in places.into_iter().enumerate().filter(|axis| axis.1 != 0) {
             // Just short of the cell count, so that the far face falls in the last cell.
             let cells = (1 << places.count_ones()) as f32 * (1.0 - 2.0 * f32::EPSILON);
-            (frame.scale[axis], frame.places[axis]) = (cells / extent[axis], places);
-            for (bit, place) in crate::simd::ones(places).enumerate() {
-                let (mut at, way) = (bit as u32, (place - bit) as u32);
-                for (moves, shift) in frame.moves.iter_mut().zip(SHIFTS) {
-                    at += way & shift;
-                    moves[axis] |= u32::from(way & shift != 0) << at;
-                }
-            }
+            frame.scale[axis] = cells / extent[axis];
         }
         Some(frame)
     }
@@ -83,11 +73,11 @@ impl Frame {
         let point = f32x4::simd_from(simd, point.extend(0.0).to_array());
         let inside = point.max(min).min(f32x4::simd_from(simd, self.max));
         let cell: i32x4<S> = ((inside - min) * f32x4::simd_from(simd, self.scale)).to_int();
-        let mut key: u32x4<S> = cell.bitcast();
-        for (moves, shift) in self.moves.iter().zip(SHIFTS) {
-            key = deposit(key, load(simd, moves, 0), shift);
-        }
-        key &= u32x4::simd_from(simd, self.places);
+        let key = self.interleaving.spread(
+            cell.bitcast(),
+            #[inline(always)]
+            |axes| u32x4::simd_from(simd, *axes),
+        );
         key[0] | key[1] | key[2]
     }
 
@@ -104,19 +94,13 @@ impl Frame {
                 let position: f32x16<S> = load(simd, column, block * LANES);
                 let position = position.max(self.min[axis]).min(self.max[axis]);
                 let cell: i32x16<S> = ((position - self.min[axis]) * self.scale[axis]).to_int();
-                let mut spread: u32x16<S> = cell.bitcast();
-                for (moves, shift) in self.moves.iter().zip(SHIFTS) {
-                    spread = deposit(spread, u32x16::splat(simd, moves[axis]), shift);
-                }
-                key |= spread & self.places[axis];
+                key |= self.interleaving.spread(
+                    cell.bitcast(),
+                    #[inline(always)]
+                    |axes| u32x16::splat(simd, axes[axis]),
+                );
             }
             key.store_slice(keys);
         }
     }
-}
-
-/// One shift. It leaves copies behind, in places that are later overwritten or masked off.
-#[inline(always)]
-fn deposit<S: Simd, V: SimdInt<S, Element = u32>>(bits: V, targets: V, shift: u32) -> V {
-    (bits & !targets) | ((bits << shift) & targets)
 }

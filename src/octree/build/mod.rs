@@ -22,10 +22,10 @@ use super::{Item, Octree};
 pub(crate) use chunk::{Chunk, chunk_len};
 use classes::SizeClasses;
 use columns::Columns;
-use nodes::{Child, Nodes, Prefix};
+use nodes::{Nodes, Prefix};
 use partition::Partition;
 use staged::Extras;
-use tasks::{TASK, Tasks};
+use tasks::{Plan, Shared, TASK};
 use worker::Workers;
 
 /// Up to this many items, one thread is done before a second has woken.
@@ -38,6 +38,7 @@ const MOST_ITEMS: usize = u32::MAX as usize - 2 * LEAF;
 pub(super) struct Scratch<K, T> {
     chunks: Vec<Chunk<K, T>>,
     partition: Partition,
+    plan: Plan,
     workers: Workers<K, T>,
 }
 
@@ -46,6 +47,7 @@ impl<K, T> Default for Scratch<K, T> {
         Self {
             chunks: Vec::new(),
             partition: Partition::default(),
+            plan: Plan::default(),
             workers: Workers::default(),
         }
     }
@@ -54,7 +56,11 @@ impl<K, T> Default for Scratch<K, T> {
 impl<K, T> Scratch<K, T> {
     pub fn heap_size(&self) -> usize {
         let chunks = self.chunks.iter().map(Chunk::heap_size).sum::<usize>();
-        bytes(&self.chunks) + chunks + self.partition.heap_size() + self.workers.heap_size()
+        bytes(&self.chunks)
+            + chunks
+            + self.partition.heap_size()
+            + self.plan.heap_size()
+            + self.workers.heap_size()
     }
 
     /// The first `count` chunks, made if need be.
@@ -175,6 +181,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             chunks: staged,
             partition,
             workers,
+            ..
         } = &mut self.scratch;
         let staged = &mut staged[..chunks];
         partition.reset(staged, (len / 8).clamp(PARALLEL_BUILD, u16::MAX.into()));
@@ -204,7 +211,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         let Self {
             layout, scratch, ..
         } = self;
-        let mut columns = Columns {
+        let columns = Columns {
             first: 0,
             lower: layout.lower.each_mut().map(Vec::as_mut_slice),
             upper: layout.upper.each_mut().map(Vec::as_mut_slice),
@@ -212,7 +219,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             ids: &mut self.ids,
             data: &mut self.data,
         };
-        let tasks = Tasks {
+        let shared = Shared {
             level: layout.level,
             chunks: &scratch.chunks[..chunks],
             partition: &scratch.partition,
@@ -220,15 +227,9 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             nodes: Nodes::new(&mut layout.nodes, &mut layout.entrances),
         };
 
-        let mut roots = [Child::default(); CLASSES];
-        let roots = &mut roots[..classes.len()];
-        for (class, root) in roots.iter_mut().enumerate() {
-            let edges = class..class + 1;
-            let columns = columns.take_front(scratch.partition.len(&edges));
-            *root = tasks.subtree(edges, frames[class], columns, Prefix::UNSEARCHED);
-        }
+        let roots = scratch.plan.build(&shared, frames, columns);
         if roots.len() > 1 {
-            tasks.nodes.close(roots, Prefix::UNSEARCHED, NONE);
+            shared.nodes.close(roots, Prefix::UNSEARCHED, NONE);
         }
 
         let entrances = &mut layout.entrances;

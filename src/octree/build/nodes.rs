@@ -3,6 +3,7 @@
 //! The sort halves key ranges. Each half hands back its *open* children, which have no node yet,
 //! and they get one only when two halves together have too many.
 
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
 use glam::Vec3A;
@@ -78,15 +79,18 @@ impl<'a> Nodes<'a> {
         frames.len() as u32 - 1
     }
 
-    /// Joins the open children of two halves, which lie side by side with `left` in the first.
-    /// Returns how many are open now, at the front of the slice.
+    /// Joins the open children of two halves: those in `left`, and all those after them.
     #[inline]
-    pub fn join(&self, open: &mut [Child], left: usize, halves: [Prefix; 2]) -> usize {
-        if open.len() <= FANOUT {
-            return open.len();
+    pub fn join(&self, open: &mut Vec<Child>, left: Range<usize>, halves: [Prefix; 2]) {
+        if open.len() - left.start > FANOUT {
+            self.close_halves(open, left, halves);
         }
-        let mut len = 0;
-        for (half, prefix) in [0..left, left..open.len()].into_iter().zip(halves) {
+    }
+
+    #[inline(never)]
+    fn close_halves(&self, open: &mut Vec<Child>, left: Range<usize>, halves: [Prefix; 2]) {
+        let (mut len, right) = (left.start, left.end..open.len());
+        for (half, prefix) in [left, right].into_iter().zip(halves) {
             if half.len() >= WORTH_A_NODE {
                 open[len] = self.close(&open[half], prefix, NONE);
                 len += 1;
@@ -95,7 +99,13 @@ impl<'a> Nodes<'a> {
                 len += half.len();
             }
         }
-        len
+        open.truncate(len);
+    }
+
+    /// Replaces the open children from `start` on with their node.
+    pub fn close_last(&self, open: &mut Vec<Child>, start: usize, prefix: Prefix, inner: u32) {
+        open[start] = self.close(&open[start..], prefix, inner);
+        open.truncate(start + 1);
     }
 
     /// Makes a node of `children`, whose items were keyed again in the frame `inner`, if any.

@@ -59,6 +59,10 @@ impl Partition {
         (self.slots[edges.end] - self.slots[edges.start]) as usize
     }
 
+    pub fn has_passes(&self) -> bool {
+        !self.passes.is_empty()
+    }
+
     pub fn pass_over(&self, edges: &Range<usize>) -> Option<&Pass> {
         self.passes.iter().find(|pass| pass.over == *edges)
     }

@@ -17,7 +17,7 @@ use crate::octree::layout::{LEAF, NONE};
 /// A pass aims for this many items in a bin, within these numbers of bits.
 const BIN: usize = 4;
 const DIGIT_BITS: (u32, u32) = (6, 10);
-const BINS: usize = 1 << DIGIT_BITS.1;
+pub(super) const BINS: usize = 1 << DIGIT_BITS.1;
 /// A run that is keyed again keeps its frame for searches when it has this many items.
 const WORTH_A_FRAME: usize = 1024;
 
@@ -26,6 +26,8 @@ pub(super) struct Sorter<'a, 'b, 'r, K, T> {
     pub nodes: &'a Nodes<'b>,
     pub columns: Columns<'r, K, T>,
     pub worker: &'a mut Worker<K, T>,
+    /// How much of `worker.bins` the passes in progress hold.
+    pub bins_used: usize,
 }
 
 #[inline(always)]
@@ -124,7 +126,11 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         let bin = |key: u32| (key >> shift) as usize & (bins - 1) & (BINS - 1);
 
         // Counts, then starts, and after the scatter each bin's end.
-        let mut ends = [0u16; BINS];
+        let used = self.bins_used;
+        let stack = &mut self.worker.bins;
+        stack.resize(stack.len().max(used + BINS), 0);
+        let ends = &mut stack[used..used + BINS];
+        ends[..bins].fill(0);
         entries
             .iter()
             .for_each(|entry| ends[bin(unpack(*entry).0)] += 1);
@@ -144,30 +150,32 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
             free_bits,
             ..prefix
         };
-        self.cut(range.start, range, &ends[..bins], prefix);
+        self.bins_used += bins;
+        self.cut(range.start, range, used..used + bins, prefix);
+        self.bins_used = used;
     }
 
-    /// Halves a range of bins until each part fits a leaf. `ends` count from `base`.
-    fn cut(&mut self, base: usize, range: Range<usize>, ends: &[u16], prefix: Prefix) {
-        let (low, high) = ends.split_at(ends.len() / 2);
-        let Some(&middle) = low.last() else {
+    /// Halves a range of bins until each part fits a leaf. Their ends count from `base`.
+    fn cut(&mut self, base: usize, range: Range<usize>, bins: Range<usize>, prefix: Prefix) {
+        if bins.len() == 1 {
             return self.sort_bin(range, prefix);
-        };
-        let middle = base + usize::from(middle);
+        }
+        let half = bins.start + bins.len() / 2;
+        let middle = base + usize::from(self.worker.bins[half - 1]);
         let halves = prefix.halves();
         let start = self.worker.open.len();
-        self.cut_half(base, range.start..middle, low, halves[0]);
-        let left = self.worker.open.len() - start;
-        self.cut_half(base, middle..range.end, high, halves[1]);
-        self.join(start, left, halves);
+        self.cut_half(base, range.start..middle, bins.start..half, halves[0]);
+        let left = start..self.worker.open.len();
+        self.cut_half(base, middle..range.end, half..bins.end, halves[1]);
+        self.nodes.join(&mut self.worker.open, left, halves);
     }
 
     #[inline(always)]
-    fn cut_half(&mut self, base: usize, range: Range<usize>, ends: &[u16], prefix: Prefix) {
+    fn cut_half(&mut self, base: usize, range: Range<usize>, bins: Range<usize>, prefix: Prefix) {
         match range.len() {
             0 => (),
             1..=LEAF => self.leaf(range, prefix.first_key),
-            _ => self.cut(base, range, ends, prefix),
+            _ => self.cut(base, range, bins, prefix),
         }
     }
 
@@ -191,9 +199,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         let start = self.worker.open.len();
         self.key_and_sort(range, frame, inner);
         if inner != NONE {
-            let node = nodes.close(&self.worker.open[start..], prefix, inner);
-            self.worker.open.truncate(start);
-            self.worker.open.push(node);
+            nodes.close_last(&mut self.worker.open, start, prefix, inner);
         }
     }
 
@@ -205,16 +211,10 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         let middle = range.start + range.len().next_power_of_two() / 2;
         let start = self.worker.open.len();
         self.cut_pile(range.start..middle);
-        let left = self.worker.open.len() - start;
+        let left = start..self.worker.open.len();
         self.cut_pile(middle..range.end);
-        self.join(start, left, [Prefix::UNSEARCHED; 2]);
-    }
-
-    #[inline]
-    fn join(&mut self, start: usize, left: usize, halves: [Prefix; 2]) {
-        let open = &mut self.worker.open;
-        let len = self.nodes.join(&mut open[start..], left, halves);
-        open.truncate(start + len);
+        self.nodes
+            .join(&mut self.worker.open, left, [Prefix::UNSEARCHED; 2]);
     }
 
     #[inline(never)]

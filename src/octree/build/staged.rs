@@ -169,7 +169,7 @@ impl<K, T> Staged<K, T> {
     }
 
     /// Calls `take(i, key)` for each `i` below `count`, with the key of the item at `place(i)`.
-    #[inline]
+    #[inline(never)]
     pub fn key(
         &self,
         (level, frame): (Level, &Frame),

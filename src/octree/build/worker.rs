@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::nodes::Child;
+use super::sort::BINS;
 use super::staged::{Extras, Staged};
 use crate::octree::layout::{LEAF, bytes};
 
@@ -16,6 +17,8 @@ pub(super) struct Worker<K, T> {
     pub entries: Vec<u64>,
     pub keys: Vec<u32>,
     pub rows: Vec<u32>,
+    /// A stack of the bins of every pass that the sort is inside.
+    pub bins: Vec<u16>,
     /// The open children of every half that the sort is inside.
     pub open: Vec<Child>,
     /// The ids and rows of coincident items.
@@ -52,6 +55,7 @@ impl<K, T> Workers<K, T> {
                 entries: Vec::new(),
                 keys: Vec::new(),
                 rows: Vec::new(),
+                bins: Vec::with_capacity(if len > LEAF { 3 * BINS } else { 0 }),
                 open: Vec::with_capacity(if len > LEAF { 128 } else { 1 }),
                 pile: Vec::new(),
             })
@@ -82,6 +86,7 @@ impl<K, T> Workers<K, T> {
             worker.items.heap_size()
                 + worker.spare.heap_size()
                 + sort
+                + bytes(&worker.bins)
                 + bytes(&worker.open)
                 + bytes(&worker.pile)
         });

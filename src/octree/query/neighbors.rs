@@ -115,8 +115,10 @@ pub struct Neighborhoods<A, B, R = Fixed, P = Unfiltered> {
     filter: P,
 }
 
-impl<'a, 'b, K, T, F, L, U, G, R, P>
-    Neighborhoods<Selection<'a, K, T, F>, Selection<'b, L, U, G>, R, P>
+type Between<'a, 'b, K, T, F, L, U, G, R, P> =
+    Neighborhoods<Selection<'a, K, T, F>, Selection<'b, L, U, G>, R, P>;
+
+impl<'a, 'b, K, T, F, L, U, G, R, P> Between<'a, 'b, K, T, F, L, U, G, R, P>
 where
     K: Copy + Send + Sync,
     T: Send + Sync,
@@ -131,7 +133,7 @@ where
     pub fn among<'c, M: 'c, V: 'c, O: Select<'c, M, V>>(
         self,
         other: O,
-    ) -> Neighborhoods<Selection<'a, K, T, F>, Selection<'c, M, V, O::Filter>, R, P> {
+    ) -> Between<'a, 'c, K, T, F, M, V, O::Filter, R, P> {
         Neighborhoods {
             subjects: self.subjects,
             others: other.select(),
@@ -144,10 +146,7 @@ where
 
     /// Only the neighbours for which `keep(me, other)` holds. It runs inside the search, so
     /// `k_neighbors` gives the nearest that pass.
-    pub fn filter<H>(
-        self,
-        keep: H,
-    ) -> Neighborhoods<Selection<'a, K, T, F>, Selection<'b, L, U, G>, R, And<P, H>>
+    pub fn filter<H>(self, keep: H) -> Between<'a, 'b, K, T, F, L, U, G, R, And<P, H>>
     where
         H: Fn(Hit<'_, K, T>, Hit<'_, L, U>) -> bool + Sync,
     {

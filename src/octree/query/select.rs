@@ -154,10 +154,6 @@ pub trait Select<'a, K: 'a, T: 'a = ()>: Sized {
     queries!(, self: Self, Self::Filter,);
 }
 
-#[expect(
-    clippy::needless_lifetimes,
-    reason = "the trait shares these signatures"
-)]
 impl<K, T> Octree<K, T> {
     queries!(pub, self: &'a Self, Unfiltered, 'a);
 }

@@ -4,11 +4,11 @@
 //! and a limit becomes exclusive by adding one.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16, u32x16};
+use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
 use glam::Vec3;
 
 use super::View;
-use crate::octree::layout::{FANOUT, NONE, Node};
+use crate::octree::layout::{FANOUT, Node};
 use crate::shape::Boxes;
 use crate::simd::{bits, counting_from, load};
 
@@ -41,7 +41,7 @@ pub(super) trait Probe<S: Simd> {
 }
 
 /// Scans the leaf at the key of `point` for a first bound, then searches its node and the rest of
-/// each ancestor. With no point it starts at the root.
+/// each ancestor. With no point it starts at the root. The tree must not be empty.
 #[inline(always)]
 pub(super) fn search<S: Simd>(
     simd: S,
@@ -49,60 +49,103 @@ pub(super) fn search<S: Simd>(
     point: Option<Vec3>,
     probe: &mut impl Probe<S>,
 ) {
-    let (mut index, mut searched) = (view.layout.root().unwrap_or(NONE), None);
-    if let Some(point) = point {
-        let key;
-        (index, key) = view.layout.entrances.at(simd, point);
-        let node = &view.layout.nodes[index as usize];
-        let earlier = bits(load::<S, u32x16<S>>(simd, &node.keys, 0).simd_le(key));
-        let lane = earlier.count_ones().saturating_sub(1) as usize % FANOUT;
-        if (bits(node.on_layers(simd, view.mask)) & u32::from(node.leaves)) >> lane & 1 != 0 {
-            probe.scan(simd, view, node, lane);
-            searched = Some(node.starts[lane]);
-        }
+    let nodes = &view.layout.nodes[..];
+    let (index, key) = match point {
+        Some(point) => view.layout.entrances.at(simd, point),
+        None => (nodes.len() as u32 - 1, 0),
+    };
+    let mut node = &nodes[index as usize];
+    let mut distances = measure(simd, view, node, probe);
+    let earlier = bits(load::<S, u32x16<S>>(simd, &node.keys, 0).simd_le(key));
+    let home = earlier.count_ones().saturating_sub(1) as usize % FANOUT;
+    let leaves = bits(node.on_layers(simd, view.mask)) & u32::from(node.leaves);
+    let miss = i32x16::splat(simd, MISS);
+    if point.is_some() && leaves >> home & 1 != 0 {
+        distances = counting_from(simd, 0)
+            .simd_eq(home as u32)
+            .select(miss, distances);
+        probe.scan(simd, view, node, home);
     }
-    while index != NONE {
-        let node = &view.layout.nodes[index as usize];
-        visit(simd, view, node, searched, probe);
-        (index, searched) = (node.parent, Some(node.starts[0]));
+    loop {
+        if distances.simd_lt(probe.bound()).any_true() {
+            search_below(simd, view, node, distances, probe);
+        }
+        let Some(parent) = nodes.get(node.parent as usize) else {
+            return;
+        };
+        distances = lane_of(simd, parent, node).select(miss, measure(simd, view, parent, probe));
+        node = parent;
     }
 }
 
-/// `searched` is the first slot of a child to leave out.
+/// Visits the children of `top` that have these distances, and all below them, nearest first.
+///
+/// It needs no stack: on the way back up, the children still to visit are those that sort after
+/// the one just left.
 #[inline(always)]
-fn visit<S: Simd>(
+fn search_below<S: Simd>(
     simd: S,
     view: View<'_>,
-    node: &Node,
-    searched: Option<u32>,
+    top: &Node,
+    mut unvisited: i32x16<S>,
     probe: &mut impl Probe<S>,
 ) {
-    let mut live = node.on_layers(simd, view.mask);
-    if let Some(first) = searched {
-        live &= load::<S, u32x16<S>>(simd, &node.starts, 0).simd_ne(first);
-    }
-    let miss = i32x16::splat(simd, MISS);
-    let mut distances = live.select(probe.distances(&node.boxes(simd)), miss);
-    while let Some(lane) = take_least(&mut distances, probe.bound()) {
-        match node.children[lane] {
-            _ if !probe.wants(node, lane) => (),
-            NONE => probe.scan(simd, view, node, lane),
-            child => descend(simd, view, child, probe),
+    let nodes = &view.layout.nodes[..];
+    let (mut node, mut distances) = (top, unvisited);
+    loop {
+        while let Some(lane) = take_least(&mut distances, probe.bound()) {
+            match nodes.get(node.children[lane] as usize) {
+                _ if !probe.wants(node, lane) => (),
+                None => probe.scan(simd, view, node, lane),
+                Some(child) => {
+                    if std::ptr::eq(node, top) {
+                        unvisited = distances;
+                    }
+                    (node, distances) = (child, measure(simd, view, child, probe));
+                }
+            }
         }
+        if std::ptr::eq(node, top) {
+            return;
+        }
+        let parent = &nodes[node.parent as usize];
+        distances = if std::ptr::eq(parent, top) {
+            unvisited
+        } else {
+            let (all, miss) = (
+                measure(simd, view, parent, probe),
+                i32x16::splat(simd, MISS),
+            );
+            let left = lane_of(simd, parent, node)
+                .select(tagged(all), miss)
+                .reduce_min();
+            tagged(all).simd_gt(left).select(all, miss)
+        };
+        node = parent;
     }
 }
 
-/// The recursion is as deep as the tree, which the range of `f32` limits.
-#[inline]
-fn descend<S: Simd>(simd: S, view: View<'_>, index: u32, probe: &mut impl Probe<S>) {
-    simd.vectorize(
-        #[inline(always)]
-        || visit(simd, view, &view.layout.nodes[index as usize], None, probe),
-    );
+/// The distance to each child.
+#[inline(always)]
+fn measure<S: Simd>(simd: S, view: View<'_>, node: &Node, probe: &impl Probe<S>) -> i32x16<S> {
+    let distances = probe.distances(&node.boxes(simd));
+    node.on_layers(simd, view.mask)
+        .select(distances, i32x16::splat(simd, MISS))
+}
+
+#[inline(always)]
+fn lane_of<S: Simd>(simd: S, parent: &Node, child: &Node) -> mask32x16<S> {
+    load::<S, u32x16<S>>(simd, &parent.starts, 0).simd_eq(child.starts[0])
+}
+
+/// Distances with their lanes in place of their last four bits, so that no two are equal.
+#[inline(always)]
+fn tagged<S: Simd>(distances: i32x16<S>) -> i32x16<S> {
+    (distances & -(FANOUT as i32)) | counting_from(distances.simd, 0).bitcast::<i32x16<S>>()
 }
 
 /// Strikes out the least distance below `bound`, give or take its last four bits, and returns
-/// its lane. Those bits carry the lane through the reduction.
+/// its lane.
 #[inline(always)]
 pub(super) fn take_least<S: Simd>(distances: &mut i32x16<S>, bound: i32) -> Option<usize> {
     let simd = distances.simd;
@@ -111,8 +154,7 @@ pub(super) fn take_least<S: Simd>(distances: &mut i32x16<S>, bound: i32) -> Opti
         return None;
     }
     let miss = i32x16::splat(simd, MISS);
-    let lanes: i32x16<S> = counting_from(simd, 0).bitcast();
-    let tagged = in_reach.select((*distances & -(FANOUT as i32)) | lanes, miss);
+    let tagged = in_reach.select(tagged(*distances), miss);
     let least = tagged.reduce_min();
     *distances = tagged.simd_eq(least).select(miss, *distances);
     Some(least as usize % FANOUT)

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::scenes::{self, Body};
 
 /// Changes only with a deliberate change to the order of results.
-const GOLDEN: u64 = 0;
+const GOLDEN: u64 = 5_233_623_512_394_984_552;
 
 fn mix(hash: u64, value: u64) -> u64 {
     (hash ^ value)

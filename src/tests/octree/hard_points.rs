@@ -133,7 +133,7 @@ fn halving_spacing_fits_a_small_stack() {
     };
     let positions: Vec<_> = steps.flat_map(corners).collect();
     let pool = rayon::ThreadPoolBuilder::new()
-        .stack_size(512 << 10)
+        .stack_size(384 << 10)
         .num_threads(2)
         .build()
         .unwrap();

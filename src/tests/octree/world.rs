@@ -217,7 +217,10 @@ fn work_stays_on_the_calling_thread_or_in_its_pool() {
         .unwrap();
     let frame = |count, check: &(dyn Fn() + Sync)| {
         let ((world, _), mut index) = (world_of(count), WorldIndex::new());
-        index.rebuild::<&Position>(&world, |at| Item::point(at.0).data(check()));
+        index.rebuild::<&Position>(&world, |at| {
+            check();
+            Item::point(at.0)
+        });
         index
             .neighbors(1.0)
             .map(|_, _| check())
