@@ -1,11 +1,10 @@
 //! Tests through the public API, against brute-force oracles.
+
 #[cfg(feature = "bsp")]
 mod bsp;
 mod octree;
 #[cfg(feature = "portal")]
 mod portal;
-#[cfg(any(feature = "bsp", feature = "portal"))]
 mod stress;
-
 #[cfg(feature = "voxel")]
 mod voxel;

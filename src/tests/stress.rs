@@ -1,9 +1,12 @@
 //! What the long random runs share.
 
+#[cfg(any(feature = "bsp", feature = "portal"))]
 use fastrand::Rng;
+#[cfg(any(feature = "bsp", feature = "portal"))]
 use hecs_spatial::glam::{Vec3, vec3};
 
-fn setting(name: &str, usual: u64) -> u64 {
+/// `usual`, unless the environment variable `name` says otherwise.
+pub fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |value| value.parse().expect("a whole number"))
 }
 
@@ -19,6 +22,7 @@ pub fn seeds(usual: u64) -> impl Iterator<Item = u64> {
 }
 
 /// Coordinates of every size. Half the points may hold an infinity or a NaN.
+#[cfg(any(feature = "bsp", feature = "portal"))]
 pub fn extreme(rng: &mut Rng) -> Vec3 {
     let tame = rng.bool();
     let mut value = || {

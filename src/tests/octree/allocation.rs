@@ -6,6 +6,7 @@ use hecs_spatial::{Aabb, Item, Ray, Sphere, WorldIndex};
 
 use super::scenes;
 use super::world::{Position, index_of, rebuild, world_of};
+use crate::stress::setting;
 
 /// The allocations that this thread makes in `work`.
 fn allocations(work: impl FnOnce()) -> u64 {
@@ -88,9 +89,7 @@ fn heap_size_is_what_the_allocator_sees() {
 /// Set `FRAMES` and `ENTITIES` for a longer run.
 #[test]
 fn memory_stays_flat_under_churn() {
-    let setting =
-        |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (frames, count) = (setting("FRAMES", 600), setting("ENTITIES", 2000));
+    let (frames, count) = (setting("FRAMES", 600), setting("ENTITIES", 2000) as usize);
     let ((mut world, mut entities), mut rng) = (world_of(count), Rng::with_seed(1));
     let (mut index, mut warm) = (WorldIndex::new(), 0);
     for frame in 0..frames {

@@ -5,12 +5,12 @@ use hecs_spatial::SimdLevel;
 
 use super::oracle::{self, Oracle};
 use super::scenes;
+use crate::stress;
 
 /// Runs `case` with each seed, and names the seed that fails.
 fn for_each_seed(default: u64, case: impl Fn(&mut Rng, SimdLevel)) {
-    let cases = std::env::var("CASES").map_or(default, |cases| cases.parse().unwrap());
     let levels = SimdLevel::available();
-    for seed in 0..cases {
+    for seed in stress::seeds(default) {
         let run = || {
             case(
                 &mut Rng::with_seed(seed),
