@@ -136,6 +136,7 @@ pub(crate) fn append<S: Simd>(
             let len = append_register(out, 0, a, keep_a);
             append_register(out, len, b, keep_b) + at
         }
+        _ if !shuffles_bytes(simd) => at + append_lanes(out, &values, bits(keep)),
         _ => {
             let ((a, b), (keep_a, keep_b)) = (values.split(), simd.split_mask32x16(keep));
             let mut len = 0;
@@ -147,6 +148,25 @@ pub(crate) fn append<S: Simd>(
             len + at
         }
     }
+}
+
+/// Without a byte shuffle, `compress` is emulated, and far slower than a loop.
+#[inline(always)]
+fn shuffles_bytes<S: Simd>(simd: S) -> bool {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    return simd.level().as_sse4_2().is_some();
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    return !simd.level().is_fallback();
+}
+
+#[inline]
+fn append_lanes(out: &mut [u32], values: &[u32; LANES], keep: u32) -> usize {
+    let mut len = 0;
+    for lane in ones(keep) {
+        out[len % LANES] = values[lane % LANES];
+        len += 1;
+    }
+    len
 }
 
 #[inline(always)]

@@ -184,7 +184,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             ..
         } = &mut self.scratch;
         let staged = &mut staged[..chunks];
-        partition.reset(staged, (len / 8).clamp(PARALLEL_BUILD, u16::MAX.into()));
+        partition.reset(staged, (len / 4).clamp(PARALLEL_BUILD, u16::MAX.into()));
         if len <= PARALLEL_BUILD {
             return workers.prepare(1, len, extras);
         }

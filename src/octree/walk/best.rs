@@ -33,6 +33,9 @@ impl<S: Simd> Offer<S> {
 }
 
 pub(super) trait Best {
+    /// Whether the usual question is worth a kernel of its own. Each one costs build time.
+    const COMMON: bool;
+
     /// Only distances below this can still get in.
     fn bound(&self) -> i32;
     fn offer<S: Simd>(&mut self, simd: S, offer: &Offer<S>);
@@ -45,6 +48,8 @@ pub(super) struct One {
 }
 
 impl Best for One {
+    const COMMON: bool = true;
+
     #[inline(always)]
     fn bound(&self) -> i32 {
         self.distance
@@ -79,6 +84,8 @@ impl<const N: usize> Few<N> {
 }
 
 impl<const N: usize> Best for Few<N> {
+    const COMMON: bool = N == 1;
+
     #[inline(always)]
     fn bound(&self) -> i32 {
         self.distances[N - 1][(self.k - 1) % LANES]
@@ -146,6 +153,8 @@ impl Many {
 }
 
 impl Best for Many {
+    const COMMON: bool = false;
+
     #[inline(always)]
     fn bound(&self) -> i32 {
         self.bound

@@ -107,11 +107,10 @@ impl Question<'_> {
     fn run<B: Best>(&self, best: B) -> B {
         let level = self.view.layout.level;
         let plain = self.accept.is_none() && self.except == NONE && self.from.min == self.from.max;
-        if plain && !self.view.layout.has_boxes() {
-            dispatch!(level, simd => self.search::<_, B, false>(simd, best))
-        } else {
-            dispatch!(level, simd => self.search::<_, B, true>(simd, best))
+        if B::COMMON && plain && !self.view.layout.has_boxes() {
+            return dispatch!(level, simd => self.search::<_, B, false>(simd, best));
         }
+        dispatch!(level, simd => self.search::<_, B, true>(simd, best))
     }
 
     #[inline(always)]

@@ -14,6 +14,8 @@ use crate::simd::{append, bits, load, ones};
 pub(super) trait Test: Copy {
     /// Whether to try `encloses` on every node, and not only where it is likely to pay.
     const ALWAYS_ENCLOSE: bool = false;
+    /// Whether a tree of points is worth a kernel of its own. Each one costs build time.
+    const CHEAPER_FOR_POINTS: bool = false;
 
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S>;
 
@@ -40,6 +42,8 @@ pub(super) trait Test: Copy {
 }
 
 impl Test for Sphere {
+    const CHEAPER_FOR_POINTS: bool = true;
+
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         let center = Aabb::point(self.center).corners().splat(boxes.min[0]);

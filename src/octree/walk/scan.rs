@@ -77,8 +77,8 @@ impl Scan {
     }
 
     #[inline(always)]
-    fn batch(&mut self, view: View<'_>, region: impl Test, bounds: Option<Aabb>) -> usize {
-        if view.layout.has_boxes() {
+    fn batch<R: Test>(&mut self, view: View<'_>, region: R, bounds: Option<Aabb>) -> usize {
+        if !R::CHEAPER_FOR_POINTS || view.layout.has_boxes() {
             dispatch!(view.layout.level, simd => self.batch_at::<_, true>(simd, view, region, bounds))
         } else {
             dispatch!(view.layout.level, simd => self.batch_at::<_, false>(simd, view, region, bounds))

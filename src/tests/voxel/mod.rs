@@ -17,8 +17,7 @@ const HIGHEST: IVec3 = IVec3::splat(MAX_COORDINATE);
 
 /// One generator for each case. A failing test prints its seed last.
 fn seeds(default: u64) -> impl Iterator<Item = Rng> {
-    let count = std::env::var("CASES").map_or(default, |count| count.parse().unwrap());
-    (0..count).map(|seed| {
+    crate::stress::seeds(default).map(|seed| {
         println!("seed {seed}");
         Rng::with_seed(seed)
     })
