@@ -5,7 +5,7 @@ use hecs_spatial::Ray;
 use hecs_spatial::bsp::{BspTree, Viewpoint};
 use hecs_spatial::glam::{DVec2, DVec3, Vec3};
 
-use super::scenes::{Polygons, point};
+use super::scenes::{Polygons, build, point};
 
 fn fan(corners: &[Vec3]) -> impl Iterator<Item = [DVec3; 3]> {
     (2..corners.len()).map(|i| [0, i - 1, i].map(|i| corners[i].as_dvec3()))
@@ -198,4 +198,40 @@ pub fn check_areas(tree: &BspTree<usize>, polygons: &Polygons) {
             );
         }
     }
+}
+
+/// Builds and queries a tree from any floats at all. No polygon may be lost.
+pub fn check_extremes(rng: &mut Rng, mut extreme: impl FnMut(&mut Rng) -> Vec3) {
+    let scene: Polygons = (0..rng.usize(..12))
+        .map(|_| (0..rng.usize(2..6)).map(|_| extreme(rng)).collect())
+        .collect();
+    let tree = build(&scene);
+    let mut accounted = vec![false; scene.len()];
+    tree.fragments()
+        .for_each(|part| accounted[part.source()] = true);
+    tree.skipped()
+        .iter()
+        .for_each(|skipped| accounted[skipped.source] ^= true);
+    assert!(accounted.iter().all(|&once| once));
+    for part in tree.fragments() {
+        assert!(part.vertices().iter().all(|at| at.is_finite()) && part.normal().is_normalized());
+        assert!(part.interpolate(|i| i as f32).all(f32::is_finite));
+    }
+
+    let (a, b) = (extreme(rng), extreme(rng));
+    let expected = if a.is_finite() {
+        tree.fragments().len()
+    } else {
+        0
+    };
+    assert_eq!(tree.back_to_front(Viewpoint::eye(a)).count(), expected);
+    assert!(tree.front_to_back(Viewpoint::direction(a)).count() <= expected);
+    let ray = Ray::new(a, b, extreme(rng).x.abs());
+    for (impact, distance) in [ray, ray.sweeping(extreme(rng).abs())]
+        .into_iter()
+        .filter_map(|ray| tree.raycast(ray))
+    {
+        assert!(distance >= 0.0 && distance.is_finite() && impact.normal().is_normalized());
+    }
+    assert!(a.is_finite() || !(tree.line_of_sight(a, b) || tree.contains(a)));
 }

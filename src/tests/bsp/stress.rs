@@ -1,11 +1,10 @@
 //! Random scenes at every scale, and real meshes.
 
 use fastrand::Rng;
-use hecs_spatial::Ray;
-use hecs_spatial::bsp::{BspTree, Viewpoint};
+use hecs_spatial::bsp::BspTree;
 use hecs_spatial::glam::{Vec2, Vec3};
 
-use super::oracle::{check_areas, check_view};
+use super::oracle::{check_areas, check_extremes, check_view};
 use super::scenes::*;
 use crate::stress::{extreme, seeds};
 
@@ -30,47 +29,8 @@ fn random_scenes_paint_as_a_depth_buffer_does() {
 #[test]
 fn extreme_floats_lose_no_polygon_and_cause_no_panic() {
     for seed in seeds(2000) {
-        let rng = &mut Rng::with_seed(seed);
-        let scene: Polygons = (0..rng.usize(..12))
-            .map(|_| (0..rng.usize(2..6)).map(|_| extreme(rng)).collect())
-            .collect();
-        let tree = build(&scene);
-        let mut accounted = vec![false; scene.len()];
-        tree.fragments()
-            .for_each(|part| accounted[part.source()] = true);
-        tree.skipped()
-            .iter()
-            .for_each(|skipped| accounted[skipped.source] ^= true);
-        assert!(accounted.iter().all(|&once| once), "seed {seed}");
-        for part in tree.fragments() {
-            assert!(
-                part.vertices().iter().all(|at| at.is_finite()) && part.normal().is_normalized()
-            );
-            assert!(
-                part.interpolate(|i| i as f32).all(f32::is_finite),
-                "seed {seed}"
-            );
-        }
-
-        let (a, b) = (extreme(rng), extreme(rng));
-        let expected = if a.is_finite() {
-            tree.fragments().len()
-        } else {
-            0
-        };
-        assert_eq!(tree.back_to_front(Viewpoint::eye(a)).count(), expected);
-        assert!(tree.front_to_back(Viewpoint::direction(a)).count() <= expected);
-        let ray = Ray::new(a, b, extreme(rng).x.abs());
-        for (impact, distance) in [ray, ray.sweeping(extreme(rng).abs())]
-            .into_iter()
-            .filter_map(|ray| tree.raycast(ray))
-        {
-            assert!(
-                distance >= 0.0 && distance.is_finite() && impact.normal().is_normalized(),
-                "seed {seed}"
-            );
-        }
-        assert!(a.is_finite() || !(tree.line_of_sight(a, b) || tree.contains(a)));
+        println!("seed {seed}");
+        check_extremes(&mut Rng::with_seed(seed), extreme);
     }
 }
 

@@ -2,5 +2,6 @@
 
 mod building;
 mod cases;
+mod extremes;
 mod levels;
 mod random;

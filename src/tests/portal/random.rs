@@ -1,21 +1,17 @@
 //! Random buildings, cameras and lights against the oracle.
 
-use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
 use hecs_spatial::glam::camera::rh::{proj::directx, view};
-use hecs_spatial::glam::{DAffine3, DQuat, DVec2, DVec3, IVec3, Mat4, Vec3, dvec2, vec3};
+use hecs_spatial::glam::{DAffine3, DQuat, DVec2, DVec3, IVec3, Vec3, dvec2, vec3};
 use hecs_spatial::portal::{Level, Light, Lighting, SectorId, Visibility};
-use hecs_spatial::{Aabb, Frustum, Hit, Item, Octree, Region, SimdLevel, Sphere};
+use hecs_spatial::{Aabb, Frustum, Item, Octree, Region, SimdLevel, Sphere};
 use rayon::prelude::*;
 
 use super::building::*;
+use super::extremes::{self, direction, ids};
 use crate::stress::{extreme, seeds};
-
-fn direction(rng: &mut Rng) -> Vec3 {
-    (vec3(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize()
-}
 
 fn whole_wall(axis: usize) -> Door {
     Door::rectangle(DVec2::ZERO, wall_axes(axis).map(|i| ROOM[i]).into())
@@ -149,13 +145,6 @@ impl Case {
             matrix: projection * view::look_to_mat4(eye, direction(rng), direction(rng)),
         }
     }
-}
-
-fn ids<'a>(hits: impl ExactSizeIterator<Item = Hit<'a, usize>>) -> HashSet<usize> {
-    let count = hits.len();
-    let ids: HashSet<_> = hits.map(|hit| hit.id()).collect();
-    assert_eq!(ids.len(), count, "each entity comes once");
-    ids
 }
 
 /// Checks one camera, and adds to the tally of seen entities, lit pairs and hidden casters.
@@ -322,62 +311,9 @@ fn results_are_the_same_on_any_threads_and_vectors() {
 
 #[test]
 fn extreme_floats_cause_no_panic_and_hide_nothing_in_the_eyes_sector() {
-    let (mut visibility, mut lighting) = (Visibility::new(), Lighting::new());
+    let mut results = Default::default();
     for seed in seeds(3000) {
-        let rng = &mut Rng::with_seed(seed);
-        let (mut level, mut boxes) = (Level::new(), Vec::new());
-        for _ in 0..rng.usize(..6) {
-            let bounds = Aabb::new(extreme(rng), extreme(rng));
-            boxes.extend(level.add_sector([bounds]).is_ok().then_some(bounds));
-        }
-        for _ in 0..rng.usize(..20) {
-            let [a, b] = [(); 2].map(|()| SectorId(rng.usize(..4)));
-            _ = level.add_portal(a, b, [(); 3].map(|()| extreme(rng)));
-        }
-        let index: Octree<usize> = (0..20)
-            .map(|_| Item::aabb(extreme(rng), extreme(rng)))
-            .enumerate()
-            .collect();
-        let lamps = [(); 4].map(|()| Lamp {
-            at: extreme(rng),
-            radius: extreme(rng).x,
-            cone: rng.bool().then(|| (extreme(rng), extreme(rng).x)),
-        });
-        level.set_lights(lamps.iter().map(Lamp::light));
-        let eye = extreme(rng);
-        let frustum = Frustum::new(if rng.bool() {
-            directx::perspective_infinite(2.0, 1.0, 0.1)
-                * view::look_to_mat4(eye, direction(rng), Vec3::Y)
-        } else {
-            Mat4::from_cols_array(&[(); 16].map(|()| extreme(rng).x))
-        });
-        let scene = level.scene(&index);
-        scene.look(eye, &frustum, &mut visibility);
-        scene.illuminate(&visibility, &mut lighting);
-
-        let share_a_sector = |at: Vec3, hit: Hit<usize>| {
-            boxes.iter().any(|bounds| {
-                bounds.intersects(&Aabb::new(at, at)) && bounds.intersects(&hit.bounds())
-            })
-        };
-        let drawn = ids(visibility.entities(&index));
-        for hit in index.iter() {
-            let in_view = frustum.intersects(&hit.bounds()) && eye.is_finite();
-            let is_drawn = drawn.contains(&hit.id());
-            assert!(
-                is_drawn == in_view || (in_view && !share_a_sector(eye, hit)),
-                "seed {seed}"
-            );
-        }
-        for light in lighting.lights() {
-            let (lamp, lit) = (lamps[light.index()], ids(light.lit(&index)));
-            assert!((&lit & &drawn).is_subset(&ids(light.casters(&index))));
-            for hit in index.within(Sphere::new(lamp.at, lamp.radius)) {
-                assert!(
-                    lit.contains(&hit.id()) || lamp.cone.is_some() || !share_a_sector(lamp.at, hit),
-                    "seed {seed}"
-                );
-            }
-        }
+        println!("seed {seed}");
+        extremes::check(&mut Rng::with_seed(seed), extreme, &mut results);
     }
 }
