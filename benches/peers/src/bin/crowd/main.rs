@@ -26,6 +26,9 @@ use sim::components::Position;
 use sim::model::Motion;
 use sim::perception::SIGHT;
 
+/// Steps in a round: enough that a median cannot hide the work that only some steps do.
+const STEPS: usize = 10;
+
 /// Times whole steps of the crowd example, and fails unless kiddo's crowd ends up in the same state.
 #[derive(Parser)]
 struct Args {
@@ -34,7 +37,7 @@ struct Args {
     #[arg(long, default_value_t = 100_000)]
     agents: usize,
     /// Untimed steps, for the crowd to get going
-    #[arg(long, default_value_t = 300)]
+    #[arg(long, default_value_t = 100)]
     warm_up: usize,
     #[arg(long, default_value_t = 2)]
     threads: usize,
@@ -64,13 +67,32 @@ fn main() -> Result<()> {
     let seen = seen.iter().map(|(_, &count)| count).sum::<usize>() as f32 / seen.len() as f32;
     let (agents, threads, level) = (args.agents, args.threads, SimdLevel::detect());
     println!("{agents} agents with {seen:.1} neighbours each, {threads} threads, {level}");
+    // A race may run one contestant more often than another, yet both must time the same steps.
+    let catch_up = |step: usize| {
+        for sim in [&mut *ours.borrow_mut(), &mut theirs.borrow_mut().sim] {
+            (sim.steps..step).for_each(|_| sim.step());
+        }
+    };
     for _ in 0..3 {
+        let first = ours.borrow().steps;
         let times = Race::new("whole step")
-            .before_round(|| theirs.borrow_mut().find_z_order())
-            .enter("hecs-spatial", || ours.borrow_mut().step())
-            .enter("kiddo", || theirs.borrow_mut().step())
-            .enter("bare", || bare_pass(&ours.borrow().world, &mut bare_index))
+            .per(STEPS)
+            .before_run(|frame| {
+                catch_up(first + frame as usize * STEPS);
+                theirs.borrow_mut().find_z_order();
+            })
+            .enter("hecs-spatial", || {
+                (0..STEPS).for_each(|_| ours.borrow_mut().step())
+            })
+            .enter("kiddo", || {
+                (0..STEPS).for_each(|_| theirs.borrow_mut().step())
+            })
+            .enter("bare", || {
+                (0..STEPS).for_each(|_| bare_pass(&ours.borrow().world, &mut bare_index))
+            })
             .run();
+        let last = ours.borrow().steps.max(theirs.borrow().sim.steps);
+        catch_up(last);
         println!(
             "{:22} {:.2}x the bare rebuild and neighbour pass",
             "",

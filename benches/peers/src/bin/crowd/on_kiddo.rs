@@ -42,13 +42,22 @@ impl OnKiddo {
         let positions = self.sim.world.query_mut::<&Position>().into_iter();
         let sorted: Octree<u32> = (0..).zip(positions.map(|at| Item::point(at.0))).collect();
         self.order = sorted.iter().map(|hit| hit.id()).collect();
-        self.places.resize(self.order.len(), 0);
+    }
+
+    /// Fits the order to a world of `len` rows. Few agents come and go, so it stays nearly sorted.
+    fn resize_order(&mut self, len: usize) {
+        if self.order.len() > len {
+            self.order.retain(|&row| (row as usize) < len);
+        }
+        self.order.extend(self.order.len() as u32..len as u32);
+        self.places.resize(len, 0);
         for (place, &row) in (0..).zip(&self.order) {
             self.places[row as usize] = place;
         }
     }
 
     pub fn step(&mut self) {
+        self.resize_order(self.sim.world.len() as usize);
         let agents = self
             .sim
             .world
