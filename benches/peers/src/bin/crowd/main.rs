@@ -113,5 +113,5 @@ fn bare_pass(world: &World, index: &mut WorldIndex<Vec2>) {
     });
     let sums =
         (index.neighbors(SIGHT)).map(|_, others| others.map(|other| other.data()).sum::<Vec2>());
-    black_box(sums);
+    black_box(&sums);
 }
