@@ -32,6 +32,31 @@ impl Sides {
     pub fn is_coplanar(self) -> bool {
         self.front | self.back == 0
     }
+
+    /// Leaves on the slab only the corners where the outline passes from one side to the other.
+    /// Were two in a row shared by both parts, the area between them would be too.
+    #[inline(always)]
+    fn settled(mut self, len: u32) -> Self {
+        let all = u8::MAX >> (CAPACITY as u32 - len);
+        let next = |bits: u8| (bits & all) >> 1 | (bits & 1) << (len - 1);
+        let (before_front, before_back) = (next(self.front), next(self.back));
+        let clear = (self.front | self.back) & all;
+        if clear == all {
+            return self;
+        }
+        // The last clear corner is in front if its bit is the higher.
+        let mut in_front = self.front & all > self.back & all;
+        for corner in (0..len).map(|i| 1 << i) {
+            if clear & corner != 0 {
+                in_front = self.front & corner != 0;
+            } else if in_front {
+                self.front |= corner & !before_back;
+            } else {
+                self.back |= corner & !before_front;
+            }
+        }
+        self
+    }
 }
 
 impl Piece {
@@ -101,7 +126,7 @@ impl Piece {
     /// The parts in front of a slab and behind it.
     #[inline(always)]
     pub fn split(&self, slab: &Slab, sides: Sides) -> [Part; 2] {
-        let corners = self.precise_corners();
+        let (corners, sides) = (self.precise_corners(), sides.settled(self.len));
         let locate = |i: usize| {
             let side = match (sides.front >> i & 1, sides.back >> i & 1) {
                 (1, _) => Side::Front,

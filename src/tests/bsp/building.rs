@@ -25,6 +25,24 @@ fn an_empty_tree_has_nothing() {
 }
 
 #[test]
+fn a_grazing_cut_gives_no_area_to_both_sides() {
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..200 {
+        // Tilted by a few tolerances, so that several corners in a row lie on another's plane.
+        let mut sheet = |_| {
+            let tilt = Vec2::from_angle(rng.f32() * 7.0) * rng.f32() * 4e-6;
+            let corner = |i: u8| Vec2::from_angle(f32::from(i) * 0.78);
+            (0..8)
+                .map(corner)
+                .map(|at| at.extend(1.0 + at.dot(tilt)))
+                .collect()
+        };
+        let scene: Polygons = (0..3).map(&mut sheet).collect();
+        check_areas(&build(&scene), &scene);
+    }
+}
+
+#[test]
 fn a_tilted_quad_stays_whole_however_far_out() {
     let mut rng = Rng::with_seed(1);
     for distance in [0.0, 1000.0].repeat(200) {
