@@ -5,6 +5,9 @@ use glam::Vec3;
 use super::{Aabb, Boxes, Region, Shape, vec3};
 use crate::simd::Real;
 
+/// The share of its half extents by which a sweep may overlap a box and only touch it.
+const SKIN: f32 = 1.0 / 32768.0;
+
 /// A half-line of limited length, which may carry a box.
 ///
 /// It hits closed boxes: flat ones, along faces and edges, and at distance 0 from inside.
@@ -67,7 +70,7 @@ impl Ray {
         }
         self.half_extents = half.min(Vec3::splat(1e30));
         // Moving to `at(distance)` can round to just inside the box that was hit.
-        let skin = self.origin.abs() * (4.0 * f32::EPSILON) + self.half_extents / 32768.0;
+        let skin = self.origin.abs() * (4.0 * f32::EPSILON) + self.half_extents * SKIN;
         self.core = self.half_extents - skin.min(self.half_extents * 0.5);
         self
     }
@@ -85,9 +88,18 @@ impl Ray {
     }
 
     /// The point at `distance` along the ray.
+    ///
+    /// However long a sweep is, rounding never puts its box into the one that it hit, so this is
+    /// where the next sweep can start.
     #[inline]
     pub fn at(&self, distance: f32) -> Vec3 {
-        self.origin + self.direction * distance
+        let travel = self.direction * distance;
+        if !self.is_sweep() {
+            return self.origin + travel;
+        }
+        // The skin takes up the rounding of a short move. A long one stops a few ulps early.
+        let safe = travel.abs() * (1.0 - 4.0 * f32::EPSILON) + self.half_extents * (SKIN / 2.0);
+        self.origin + travel.abs().min(safe).copysign(travel)
     }
 
     /// The distance at which the ray first meets `bounds`, if it does within its length.

@@ -47,7 +47,7 @@ impl Region for Sphere {
     #[inline]
     fn intersects(&self, bounds: &Aabb) -> bool {
         let center = Aabb::point(self.center).corners();
-        bounds.corners().gap_squared(&center) <= self.limit
+        bounds.corners().gap_squared(&center) <= self.limit && bounds.is_valid()
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use hecs_spatial::glam::{Vec2, Vec3};
-use hecs_spatial::{Aabb, Item, Octree, Ray};
+use hecs_spatial::{Aabb, Item, Octree, Ray, Region, Sphere};
 
 use super::oracle::{self, Oracle};
 use super::scenes::{self, Tree};
@@ -251,6 +251,36 @@ fn a_swept_box_walks_slides_and_jumps() {
             "{at} is not {end}"
         );
     }
+}
+
+#[test]
+fn a_box_that_falls_from_far_above_can_walk_away() {
+    let level = scenes::tree(&scenes::boxes([Aabb::new(
+        [-1e9, -1.0, -1e9],
+        [1e9, 0.0, 1e9],
+    )]));
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..2000 {
+        let (height, half) = (
+            10f32.powf(1.0 + rng.f32() * 5.0),
+            Vec3::splat(0.01 + rng.f32()),
+        );
+        let fall = Ray::new(Vec3::Y * height, [rng.f32(), -1.0, 0.0], ANY).sweeping(half);
+        let at = fall.at(level.raycast(fall).unwrap().1);
+        assert!((at.y - half.y).abs() < height * 1e-6, "{at} from {height}");
+        let walk = Ray::new(at, Vec3::X, 1.0).sweeping(half);
+        assert_eq!(level.raycast(walk), None, "{at} from {height}");
+    }
+}
+
+#[test]
+fn no_region_meets_a_box_with_a_nan() {
+    let bad = Aabb::new([f32::NAN, 0.0], [1.0, 1.0]);
+    let (sphere, ray) = (
+        Sphere::new(Vec3::ZERO, ANY),
+        Ray::new(Vec3::ZERO, Vec3::X, ANY),
+    );
+    assert!(!sphere.intersects(&bad) && !ray.intersects(&bad) && !UNIT.intersects(&bad));
 }
 
 #[test]
