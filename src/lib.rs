@@ -56,8 +56,8 @@ pub use {glam, hecs};
 
 pub use ecs::{Interest, WorldIndex};
 pub use octree::{
-    Cell, Filter, Hit, Item, KNearest, Neighborhoods, Neighbors, Octree, Pairs, ParPairs, PerItem,
-    Select, Selection, Unfiltered, Within,
+    Cell, Filter, Hit, Item, Iter, KNearest, Neighborhoods, Neighbors, Octree, Pairs, ParPairs,
+    PerItem, Select, Selection, Unfiltered, Within,
 };
 pub use shape::{Aabb, Frustum, Ray, Region, Sphere};
 pub use simd::SimdLevel;

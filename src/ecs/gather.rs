@@ -7,6 +7,7 @@ use crate::octree::{Chunk, Item, PARALLEL_BUILD, chunk_len};
 
 impl<T: Copy + Send + Sync> WorldIndex<T> {
     /// Replaces the contents with one item for each entity that matches the hecs query `Q`.
+    /// Name it, as in `rebuild::<Q>`: the compiler cannot infer it from the closure.
     ///
     /// The index copies what it needs and keeps no borrow of the world. Large worlds are read in
     /// parallel, in the caller's rayon pool. If `item` panics, the old contents stay.

@@ -10,6 +10,9 @@ use crate::octree::{Hit, Octree};
 pub use interest::Interest;
 
 /// An [`Octree`] of the entities in a hecs world. Fill it with [`rebuild`](Octree::rebuild).
+///
+/// `T` is the type given to [`Item::data`](crate::Item::data): items that carry a velocity go in a
+/// `WorldIndex<Vec3>`.
 pub type WorldIndex<T = ()> = Octree<Entity, T>;
 
 impl<T> WorldIndex<T> {

@@ -26,7 +26,7 @@ pub(crate) use item::COORDINATE_LIMIT;
 pub use item::Item;
 use layout::{Layout, bytes};
 pub use query::{
-    Filter, KNearest, Neighborhoods, Neighbors, Pairs, ParPairs, PerItem, Select, Selection,
+    Filter, Iter, KNearest, Neighborhoods, Neighbors, Pairs, ParPairs, PerItem, Select, Selection,
     Unfiltered, Within,
 };
 

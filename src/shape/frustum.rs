@@ -23,6 +23,8 @@ pub struct Frustum {
 impl Frustum {
     /// From a column-major view-projection matrix with depth 0 to 1 (wgpu, Vulkan, Direct3D,
     /// Metal). Reversed depth and an infinite far plane work. With a NaN it matches nothing.
+    ///
+    /// It takes the `Mat4` of any glam version. Wrap a plain array in `Mat4::from_cols_array`.
     pub fn new(view_projection: impl AsRef<[f32; 16]>) -> Self {
         Self::from_clip(view_projection.as_ref(), 0.0)
     }

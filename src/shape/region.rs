@@ -19,7 +19,8 @@ use super::{Aabb, Frustum, Ray, Sphere};
 /// }
 /// ```
 #[diagnostic::on_unimplemented(
-    note = "pass a `Sphere`, `Aabb`, `Frustum` or `Ray`, such as `Sphere::new(center, radius)`"
+    note = "pass a `Sphere`, `Aabb`, `Frustum` or `Ray`, such as `Sphere::new(center, radius)`",
+    note = "with a `Box<dyn Region>`, write `&*region`"
 )]
 pub trait Region {
     /// Whether an item with these bounds matches. It must also hold for any box around a match.

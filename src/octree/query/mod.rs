@@ -1,5 +1,6 @@
 //! The typed face of the walks: selections, hits and iterators.
 
+mod iter;
 mod nearest;
 mod neighbors;
 mod pairs;
@@ -10,6 +11,7 @@ mod select;
 mod selection;
 mod within;
 
+pub use iter::Iter;
 pub use nearest::KNearest;
 pub use neighbors::Neighborhoods;
 pub use pairs::{Pairs, ParPairs};

@@ -103,6 +103,9 @@ where
 
 /// Every item of `A` with its neighbours in `B`. Nothing is searched until
 /// [`for_each`](Self::for_each) or [`map`](Self::map).
+///
+/// It is no iterator, since each list of neighbours lasts only for one call of your closure. To
+/// change your own state on one thread, loop over the values that `map` returns.
 #[must_use = "call `for_each` or `map` to run the pass"]
 #[derive(Clone, Copy)]
 pub struct Neighborhoods<A, B, R = Fixed, P = Unfiltered> {

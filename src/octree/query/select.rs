@@ -4,7 +4,7 @@ use super::nearest::KNearest;
 use super::neighbors::{Each, Fixed, Neighborhoods};
 use super::selection::And;
 use super::within::Within;
-use super::{Filter, Pairs, Selection, Unfiltered};
+use super::{Filter, Iter, Pairs, Selection, Unfiltered};
 use crate::octree::{Hit, Octree};
 use crate::shape::{Ray, Region};
 
@@ -28,7 +28,7 @@ macro_rules! queries {
 
         /// Every item, in Z order.
         #[inline]
-        $vis fn iter<$($lifetime)?>($self: $receiver) -> impl Iterator<Item = Hit<'a, K, T>> {
+        $vis fn iter<$($lifetime)?>($self: $receiver) -> Iter<'a, K, T, $filter> {
             $self.select().iter()
         }
 
@@ -130,6 +130,8 @@ macro_rules! queries {
 
 /// An `&Octree` or a [`Selection`], so that one function can take either.
 ///
+/// Each query takes it by value, so ask for `impl Select<..> + Copy` to make several.
+///
 /// ```
 /// use hecs_spatial::{Select, Sphere, WorldIndex, glam::Vec3, hecs::Entity};
 ///
@@ -142,7 +144,8 @@ macro_rules! queries {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an index or a selection of one",
-    note = "pass an index by reference, as in `&index`, or a selection such as `index.layers(mask)`"
+    note = "pass an index by reference, as in `&index`, or a selection such as `index.layers(mask)`",
+    note = "with a `&mut` to an index, write `&*index`"
 )]
 pub trait Select<'a, K: 'a, T: 'a = ()>: Sized {
     /// The selection's filter.

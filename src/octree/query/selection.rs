@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use crate::octree::walk::View;
 use crate::octree::walk::batch::Subjects;
-use crate::octree::walk::leaves::Cursor;
 use crate::octree::{Hit, Octree};
 
 /// The items of an index that are on some layers and pass a filter.
@@ -81,6 +80,8 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
 
     /// Only the items that pass `keep`. It runs inside each search, so `nearest` returns the
     /// nearest that passes.
+    ///
+    /// A closure that is kept in a variable must name its argument's type: `|hit: Hit<Entity>|`.
     #[inline]
     pub fn filter<G>(self, keep: G) -> Selection<'a, K, T, And<F, G>>
     where
@@ -89,20 +90,6 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         let Self { tree, mask, filter } = self;
         let filter = And(filter, keep);
         Selection { tree, mask, filter }
-    }
-
-    /// Every item, in Z order.
-    pub fn iter(self) -> impl Iterator<Item = Hit<'a, K, T>> + use<'a, K, T, F> {
-        let tree = self.tree;
-        let (view, all) = (self.view(), 0..tree.len() as u32);
-        let (mut cursor, mut whole) = (Cursor::new(all.clone()), Some(all));
-        // Only a mask gains from going leaf by leaf.
-        let runs = std::iter::from_fn(move || match view.mask {
-            Some(_) => cursor.next_leaf(view),
-            None => whole.take(),
-        });
-        let slots = runs.flatten().filter(move |&slot| self.contains(slot));
-        slots.map(move |slot| Hit::new(tree, slot))
     }
 
     /// The same selection, borrowing this one's filter.

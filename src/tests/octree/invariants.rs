@@ -27,7 +27,7 @@ pub fn check(tree: &Tree, bodies: &[Body]) {
 
     assert_eq!(tree.bounds(), hull(bodies.iter().map(|body| body.bounds)));
     if let Some(root) = tree.root() {
-        assert!(root.items().eq(tree.iter()));
+        assert!(root.items().eq(tree));
         check_cell(root, bodies.iter().all(|body| !body.is_box));
     }
 }

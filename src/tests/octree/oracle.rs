@@ -143,7 +143,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
 
     pub fn check(&self, rng: &mut Rng) {
         assert_eq!(
-            sorted(self.selection.iter().map(|hit| hit.id())),
+            sorted(self.selection.into_iter().map(|hit| hit.id())),
             self.ids(|_| true)
         );
         for _ in 0..4 {
