@@ -3,8 +3,9 @@
 use glam::Vec3A;
 
 use super::nodes::Child;
-use super::staged::Staged;
-use crate::octree::layout::{DEFAULT_LAYERS, NONE};
+use super::staged::{AHEAD, Staged};
+use crate::octree::layout::{DEFAULT_LAYERS, LEAF, NONE};
+use crate::prefetch::claim_run;
 
 /// A run of slots in every column, for one task to fill. Unused columns are empty.
 pub(super) struct Columns<'a, K, T> {
@@ -48,6 +49,11 @@ impl<K: Copy, T: Copy> Columns<'_, K, T> {
         ranks: &[u32],
     ) -> Child {
         let leaf = at..at + rows.len();
+        for column in &self.lower {
+            claim_run(column, at + AHEAD, LEAF);
+        }
+        claim_run(self.ids, at + AHEAD, LEAF);
+        claim_run(self.data, at + AHEAD, LEAF);
         let members = || {
             let ranks = ranks.iter().map(|&rank| rank as usize);
             rows.iter().map(|&row| row as usize).zip(ranks)
@@ -70,6 +76,9 @@ impl<K: Copy, T: Copy> Columns<'_, K, T> {
         }
 
         if !self.upper[0].is_empty() {
+            self.upper
+                .iter()
+                .for_each(|column| claim_run(column, at + AHEAD, LEAF));
             let [x, y, z] = &mut self.upper;
             let (x, y, z) = (
                 &mut x[leaf.clone()],

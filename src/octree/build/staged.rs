@@ -8,9 +8,12 @@ use glam::{Vec3, Vec3A};
 use crate::octree::frame::Frame;
 use crate::octree::item::Item;
 use crate::octree::layout::{DEFAULT_LAYERS, bytes};
-use crate::prefetch::prefetch;
+use crate::prefetch::{claim_run, prefetch_run};
 use crate::shape::Aabb;
 use crate::simd::LANES;
+
+/// How many items ahead the cache is told what comes next.
+pub(super) const AHEAD: usize = 64;
 
 /// What every item has, side by side, so that it moves as one.
 #[derive(Clone, Copy)]
@@ -91,6 +94,7 @@ impl<K, T> Staged<K, T> {
                     layers: false,
                 });
             }
+            claim_run(&self.uppers, self.len() + AHEAD, 1);
             self.uppers.push(upper);
         }
         // Once begun, the column goes on, so that mixed layers cost no mispredicted branch.
@@ -103,6 +107,7 @@ impl<K, T> Staged<K, T> {
             }
             self.layers.push(layers);
         }
+        claim_run(&self.records, self.len() + AHEAD, 1);
         self.records.push(Record {
             lower,
             key: 0,
@@ -197,11 +202,9 @@ impl<K, T> Staged<K, T> {
     /// Asks for the start of a part that will soon be copied.
     #[inline]
     pub fn prefetch(&self, places: Range<usize>) {
-        let per_line = (64 / size_of::<Record<K, T>>()).max(1);
-        for place in places.clone().step_by(per_line).take(16) {
-            prefetch(&self.records, place);
-        }
-        prefetch(&self.uppers, places.start);
+        let count = places.len().min(AHEAD / 2);
+        prefetch_run(&self.records, places.start, count);
+        prefetch_run(&self.uppers, places.start, count.min(self.uppers.len()));
     }
 }
 

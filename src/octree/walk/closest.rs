@@ -8,9 +8,10 @@ use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
 use glam::Vec3;
 
 use super::View;
-use crate::octree::layout::{FANOUT, Node};
+use crate::octree::layout::{FANOUT, LEAF, Node};
+use crate::prefetch::prefetch_run;
 use crate::shape::Boxes;
-use crate::simd::{bits, counting_from, load};
+use crate::simd::{LANES, bits, counting_from, load};
 
 /// The distance of something that is out of reach.
 pub(super) const MISS: i32 = i32::MAX;
@@ -27,14 +28,17 @@ pub(super) fn bound_for(limit: f32) -> i32 {
 
 /// A search whose bound shrinks as it finds things.
 pub(super) trait Probe<S: Simd> {
+    /// Whether it waits on the cache more than it computes.
+    const LOOKS_AHEAD: bool = false;
+
     /// For each box, the least distance of anything inside.
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S>;
     /// Only distances below this matter any more.
     fn bound(&self) -> i32;
-    /// A closer look at a child that is within the bound.
+    /// Of the children in `lanes`, which are within the bound, those that pass a closer look.
     #[inline(always)]
-    fn wants(&self, _node: &Node, _lane: usize) -> bool {
-        true
+    fn narrow(&self, _node: &Node, _lanes: mask32x16<S>) -> Option<mask32x16<S>> {
+        None
     }
     /// Looks at the items of the leaf in `lane`.
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize);
@@ -64,6 +68,7 @@ pub(super) fn search<S: Simd>(
         distances = counting_from(simd, 0)
             .simd_eq(home as u32)
             .select(miss, distances);
+        prefetch_least(view, node, distances, probe);
         probe.scan(simd, view, node, home);
     }
     loop {
@@ -91,17 +96,22 @@ fn search_below<S: Simd>(
     probe: &mut impl Probe<S>,
 ) {
     let nodes = &view.layout.nodes[..];
-    let (mut node, mut distances) = (top, unvisited);
+    let (mut node, mut distances) = (top, wanted(top, unvisited, probe));
     loop {
         while let Some(lane) = take_least(&mut distances, probe.bound()) {
             match nodes.get(node.children[lane] as usize) {
-                _ if !probe.wants(node, lane) => (),
-                None => probe.scan(simd, view, node, lane),
+                None => {
+                    prefetch_least(view, node, distances, probe);
+                    probe.scan(simd, view, node, lane);
+                }
                 Some(child) => {
                     if std::ptr::eq(node, top) {
                         unvisited = distances;
                     }
-                    (node, distances) = (child, measure(simd, view, child, probe));
+                    (node, distances) = (
+                        child,
+                        wanted(child, measure(simd, view, child, probe), probe),
+                    );
                 }
             }
         }
@@ -119,9 +129,28 @@ fn search_below<S: Simd>(
             let left = lane_of(simd, parent, node)
                 .select(tagged(all), miss)
                 .reduce_min();
-            tagged(all).simd_gt(left).select(all, miss)
+            wanted(parent, tagged(all).simd_gt(left).select(all, miss), probe)
         };
         node = parent;
+    }
+}
+
+/// Asks for the leaf that is likely to come next, so that two cache misses overlap.
+#[inline(always)]
+fn prefetch_least<S: Simd, P: Probe<S>>(view: View<'_>, node: &Node, distances: i32x16<S>, _: &P) {
+    if P::LOOKS_AHEAD {
+        let first = node.starts[tagged(distances).reduce_min() as usize % FANOUT] as usize;
+        for column in &view.layout.lower {
+            prefetch_run(column, first, LEAF + LANES);
+        }
+    }
+}
+
+#[inline(always)]
+fn wanted<S: Simd>(node: &Node, distances: i32x16<S>, probe: &impl Probe<S>) -> i32x16<S> {
+    match probe.narrow(node, distances.simd_lt(probe.bound())) {
+        Some(lanes) => lanes.select(distances, i32x16::splat(distances.simd, MISS)),
+        None => distances,
     }
 }
 

@@ -131,6 +131,8 @@ struct Nearest<'a, B, const GENERAL: bool> {
 }
 
 impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL> {
+    const LOOKS_AHEAD: bool = true;
+
     #[inline(always)]
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
         let from = self.question.from.corners().splat(boxes.min[0]);

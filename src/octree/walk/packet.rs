@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, i32x16, u32x16};
+use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, u32x16};
 
 use super::View;
 use super::batch::{Batch, Sides, grow};
@@ -204,14 +204,21 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
     }
 
     #[inline(always)]
-    fn wants(&self, node: &Node, lane: usize) -> bool {
-        let child = node.bounds(lane).corners().splat(self.lanes.min[0]);
-        let distances: i32x16<S> = self.lanes.gap_squared(&child).bitcast();
-        distances.simd_lt(self.last(distances.simd)).any_true()
+    fn narrow(&self, node: &Node, lanes: mask32x16<S>) -> Option<mask32x16<S>> {
+        let (simd, mut wanted) = (lanes.token(), 0);
+        let last = self.last(simd);
+        for lane in ones(bits(lanes)) {
+            wanted |= u64::from(self.wants(node, lane, last)) << lane;
+        }
+        Some(mask32x16::from_bitmask(simd, wanted))
     }
 
     #[inline(always)]
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
+        // The bounds may have shrunk since `narrow`.
+        if !self.wants(node, lane, self.last(simd)) {
+            return;
+        }
         let slots = node.slots(lane);
         let mut near = 0;
         let items = Items::<BOXES>::new(view.layout, view.mask);
@@ -252,6 +259,18 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
 }
 
 impl<S: Simd, const BOXES: bool> Packet<'_, S, BOXES> {
+    /// Whether a child is within any of these bounds.
+    #[inline(always)]
+    fn wants(&self, node: &Node, lane: usize, bounds: i32x16<S>) -> bool {
+        let child = node.bounds(lane).corners().splat(self.lanes.min[0]);
+        let distances = if BOXES {
+            child.gap_squared(&self.lanes)
+        } else {
+            child.gap_squared_to(self.lanes.min)
+        };
+        distances.bitcast::<i32x16<S>>().simd_lt(bounds).any_true()
+    }
+
     /// Each lane's bound.
     #[inline(always)]
     fn last(&self, simd: S) -> i32x16<S> {
