@@ -9,7 +9,7 @@ use super::{Filter, Selection};
 use crate::octree::layout::NONE;
 use crate::octree::walk::nearest::{Question, Ranking};
 use crate::octree::{Hit, Octree};
-use crate::shape::{Aabb, vec3};
+use crate::shape::vec3;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// The nearest item at most `range` from `point`, and its distance.
@@ -52,7 +52,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         let accept = |slot| self.accepts(slot);
         answer(&Question {
             view: self.view(),
-            from: Aabb::point(point),
+            from: [point.into(); 2],
             range,
             accept: (!F::PASSES_ALL).then_some(&accept),
             except: NONE,

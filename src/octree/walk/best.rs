@@ -35,6 +35,8 @@ impl<S: Simd> Offer<S> {
 pub(super) trait Best {
     /// Whether the usual question is worth a kernel of its own. Each one costs build time.
     const COMMON: bool;
+    /// Whether the answer usually lies in several leaves.
+    const SPANS_LEAVES: bool = true;
 
     /// Only distances below this can still get in.
     fn bound(&self) -> i32;
@@ -49,6 +51,7 @@ pub(super) struct One {
 
 impl Best for One {
     const COMMON: bool = true;
+    const SPANS_LEAVES: bool = false;
 
     #[inline(always)]
     fn bound(&self) -> i32 {

@@ -3,19 +3,22 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16};
 
+use glam::Vec3A;
+
 use super::best::{Best, Few, INLINE, Many, Offer, One};
 use super::closest::{MISS, Probe, bound_for, search};
 use super::{Accept, View};
 use crate::octree::items::Items;
 use crate::octree::layout::{NONE, Node};
-use crate::shape::{Aabb, Boxes, distance_squared, squared_limit};
+use crate::shape::{Boxes, distance_squared, squared_limit};
 use crate::simd::{LANES, ones};
 
 /// What a nearest query asks. `from` is a point, except in a pass over boxes.
 #[derive(Clone, Copy)]
 pub(in crate::octree) struct Question<'a> {
     pub view: View<'a>,
-    pub from: Aabb,
+    /// Its corners, each written whole: a wide read of narrow writes would stall.
+    pub from: [Vec3A; 2],
     pub range: f32,
     pub accept: Accept<'a>,
     /// A slot to leave out, or `NONE`.
@@ -96,17 +99,25 @@ impl Question<'_> {
         }
     }
 
+    #[inline(always)]
+    fn corners(&self) -> Boxes<f32> {
+        Boxes {
+            min: self.from[0].into(),
+            max: self.from[1].into(),
+        }
+    }
+
     /// `None` when nothing can match.
     #[inline(always)]
     fn bound(&self) -> Option<i32> {
-        let possible = self.view.layout.len > 0 && self.from.is_valid();
+        let possible = self.view.layout.len > 0 && self.from[0].cmple(self.from[1]).all();
         possible.then(|| bound_for(squared_limit(self.range)))
     }
 
     #[inline(always)]
     fn run<B: Best>(&self, best: B) -> B {
         let level = self.view.layout.level;
-        let plain = self.accept.is_none() && self.except == NONE && self.from.min == self.from.max;
+        let plain = self.accept.is_none() && self.except == NONE && self.from[0] == self.from[1];
         if B::COMMON && plain && !self.view.layout.has_boxes() {
             return dispatch!(level, simd => self.search::<_, B, false>(simd, best));
         }
@@ -119,7 +130,7 @@ impl Question<'_> {
             question: self,
             best,
         };
-        search(simd, self.view, Some(self.from.min), &mut probe);
+        search(simd, self.view, Some(self.from[0].into()), &mut probe);
         probe.best
     }
 }
@@ -131,11 +142,11 @@ struct Nearest<'a, B, const GENERAL: bool> {
 }
 
 impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL> {
-    const LOOKS_AHEAD: bool = true;
+    const LOOKS_AHEAD: bool = B::SPANS_LEAVES;
 
     #[inline(always)]
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
-        let from = self.question.from.corners().splat(boxes.min[0]);
+        let from = self.question.corners().splat(boxes.min[0]);
         if GENERAL {
             boxes.gap_squared(&from)
         } else {
@@ -162,7 +173,7 @@ impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL>
                 let live = block.live & block.slots.simd_ne(self.question.except);
                 live.select(self.distances(&block.boxes), miss)
             } else {
-                let from = self.question.from.corners().splat(block.boxes.min[0]);
+                let from = self.question.corners().splat(block.boxes.min[0]);
                 block
                     .live
                     .select(distance_squared(block.boxes.min, from.min).bitcast(), miss)

@@ -87,9 +87,10 @@ impl Packets {
         for subject in group.clone() {
             let slot = batch.subjects.slots[subject];
             let accept = accept.map(|accept| move |other| accept(slot, other));
+            let Aabb { min, max } = sides.subjects.bounds(slot);
             let question = Question {
                 view: sides.others,
-                from: sides.subjects.bounds(slot),
+                from: [min.into(), max.into()],
                 range: batch.subjects.radii[subject],
                 accept: accept.as_ref().map(|accept| accept as _),
                 except: sides.itself(slot),

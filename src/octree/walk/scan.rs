@@ -54,34 +54,33 @@ impl Scan {
         if self.done {
             return 0;
         }
-        let bounds = if self.started { None } else { region.bounds() };
         match region.shape() {
             Some(Shape::Sphere(sphere)) if sphere.limit < 0.0 => 0,
             Some(Shape::Aabb(aabb)) if !aabb.is_valid() => 0,
-            Some(shape) => self.shape_batch(view, shape, bounds),
-            None => self.custom_batch(view, region, bounds.filter(Aabb::is_valid)),
+            Some(shape) => self.shape_batch(view, shape),
+            None => self.custom_batch(view, region),
         }
     }
 
-    fn shape_batch(&mut self, view: View<'_>, shape: Shape<'_>, bounds: Option<Aabb>) -> usize {
+    fn shape_batch(&mut self, view: View<'_>, shape: Shape<'_>) -> usize {
         match shape {
-            Shape::Sphere(sphere) => self.batch(view, *sphere, bounds),
-            Shape::Aabb(aabb) => self.batch(view, *aabb, bounds),
-            Shape::Frustum(frustum) => self.batch(view, frustum, bounds),
-            Shape::Ray(ray) => self.batch(view, *ray, bounds),
+            Shape::Sphere(sphere) => self.batch(view, *sphere),
+            Shape::Aabb(aabb) => self.batch(view, *aabb),
+            Shape::Frustum(frustum) => self.batch(view, frustum),
+            Shape::Ray(ray) => self.batch(view, *ray),
         }
     }
 
-    fn custom_batch(&mut self, view: View<'_>, region: &dyn Region, bounds: Option<Aabb>) -> usize {
-        self.batch(view, region, bounds)
+    fn custom_batch(&mut self, view: View<'_>, region: &dyn Region) -> usize {
+        self.batch(view, region)
     }
 
     #[inline(always)]
-    fn batch<R: Test>(&mut self, view: View<'_>, region: R, bounds: Option<Aabb>) -> usize {
+    fn batch<R: Test + Region>(&mut self, view: View<'_>, region: R) -> usize {
         if !R::CHEAPER_FOR_POINTS || view.layout.has_boxes() {
-            dispatch!(view.layout.level, simd => self.batch_at::<_, true>(simd, view, region, bounds))
+            dispatch!(view.layout.level, simd => self.batch_at::<_, true>(simd, view, region))
         } else {
-            dispatch!(view.layout.level, simd => self.batch_at::<_, false>(simd, view, region, bounds))
+            dispatch!(view.layout.level, simd => self.batch_at::<_, false>(simd, view, region))
         }
     }
 
@@ -90,11 +89,11 @@ impl Scan {
         &mut self,
         simd: S,
         view: View<'_>,
-        region: impl Test,
-        bounds: Option<Aabb>,
+        region: impl Test + Region,
     ) -> usize {
         if !std::mem::replace(&mut self.started, true) {
-            self.walk.enter(simd, view.layout, bounds);
+            self.walk
+                .enter(simd, view.layout, region.bounds().filter(Aabb::is_valid));
         }
         let items = Items::<BOXES>::new(view.layout, view.mask);
         let Range {
