@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use hecs_spatial::glam::UVec2;
 use hecs_spatial::glam::{Mat4, Vec3};
 use hecs_spatial::hecs::World;
-use hecs_spatial::glam::UVec2;
 use obvhs::aabb::Aabb;
 use obvhs::bvh2::Bvh2;
 use obvhs::bvh2::builder::build_bvh2;
