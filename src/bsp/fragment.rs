@@ -59,7 +59,7 @@ impl<'a, T> Fragment<'a, T> {
         A: Add<Output = A> + Mul<f32, Output = A>,
     {
         let (faces, face) = (&self.tree.faces, self.face());
-        (self.vertices().iter()).map(move |&at| interpolate(faces, face, at, &at_corner))
+        (self.vertices().iter()).map(move |&at| interpolate(faces, face, at, 0.0, &at_corner))
     }
 
     #[inline]
@@ -91,10 +91,13 @@ impl<T> fmt::Debug for Fragment<'_, T> {
 }
 
 /// Blends the corners of whichever triangle of the face's fan `point` lies deepest inside.
+///
+/// No corner weighs less than `least_weight`: rounding can put a point many widths off a needle.
 pub(super) fn interpolate<A>(
     faces: &Faces,
     face: &Face,
     point: Vec3,
+    least_weight: f64,
     at_corner: impl Fn(usize) -> A,
 ) -> A
 where
@@ -114,7 +117,12 @@ where
             best = (least, triangle, weights);
         }
     }
-    let (_, triangle, weights) = best;
+    let (least, triangle, mut weights) = best;
+    if least < least_weight {
+        weights = weights.map(|weight| weight.max(least_weight));
+        let total: f64 = weights.iter().sum();
+        weights = weights.map(|weight| weight / total);
+    }
     let [a, b, c] = [0, 1, 2].map(|i| at_corner(numbers[triangle[i]].into()) * weights[i] as f32);
     a + b + c
 }

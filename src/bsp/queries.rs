@@ -157,7 +157,8 @@ impl<'a, T> Impact<'a, T> {
     where
         A: Add<Output = A> + Mul<f32, Output = A>,
     {
-        interpolate(&self.tree.faces, self.face, self.point, at_corner)
+        // The centre of a swept box may well lie outside the polygon.
+        interpolate(&self.tree.faces, self.face, self.point, -1e9, at_corner)
     }
 }
 

@@ -43,6 +43,36 @@ fn a_grazing_cut_gives_no_area_to_both_sides() {
 }
 
 #[test]
+fn a_cut_needle_keeps_its_attributes_in_range() {
+    let needle = [
+        [3e-45, 3e-45, 3e-45],
+        [3e-45, 4e-45, -26711958.0],
+        [4e-45, 4e-45, 3e-45],
+        [4e-45, 13.0, -26711726.0],
+    ];
+    let across = |z: f32| {
+        [
+            [-9.0, -99.0, z],
+            [99.0, -99.0, z],
+            [-9.0, 99.0, z],
+            [-99.0, 0.0, z],
+        ]
+    };
+    let polygons = (1..30)
+        .map(|i| across(i as f32 * -912_345.0))
+        .chain([needle]);
+    let tree = BspTree::new(polygons.map(|corners| (corners, ()))).unwrap();
+    assert!(tree.fragments().filter(|part| part.source() == 29).count() > 2);
+    for part in tree.fragments() {
+        let mut blends = part.interpolate(|i| i as f32);
+        assert!(
+            blends.all(|blend| (0.0..3.001).contains(&blend)),
+            "{part:?}"
+        );
+    }
+}
+
+#[test]
 fn a_tilted_quad_stays_whole_however_far_out() {
     let mut rng = Rng::with_seed(1);
     for distance in [0.0, 1000.0].repeat(200) {

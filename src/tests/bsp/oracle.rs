@@ -101,7 +101,7 @@ pub fn check_view(
     };
     let (center, half) = (bounds.center(), (bounds.max - bounds.min) / 2.0);
     let radius = half.as_dvec3().length() as f32;
-    let blur = 4e-6 * f64::from(center.abs().max_element() + radius);
+    let blur = 4e-6 * f64::from(center.abs().max_element() + radius) + 1e-44;
     let (eye, forward) = (center + point(rng) * radius, point(rng).normalize());
     let orthographic = rng.bool();
     let viewpoint = if orthographic {
@@ -215,7 +215,10 @@ pub fn check_extremes(rng: &mut Rng, mut extreme: impl FnMut(&mut Rng) -> Vec3) 
     assert!(accounted.iter().all(|&once| once));
     for part in tree.fragments() {
         assert!(part.vertices().iter().all(|at| at.is_finite()) && part.normal().is_normalized());
-        assert!(part.interpolate(|i| i as f32).all(f32::is_finite));
+        assert!(
+            part.interpolate(|i| i as f32)
+                .all(|blend| (0.0..4.001).contains(&blend))
+        );
     }
 
     let (a, b) = (extreme(rng), extreme(rng));
