@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::{Filter, Select, Selection};
 use crate::octree::Hit;
+use crate::octree::walk::View;
 use crate::octree::walk::batch::{Batch, Sides};
 use crate::octree::walk::join::Join;
 use crate::octree::walk::leaves::Cursor;
@@ -31,13 +32,27 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         margin: f32,
     ) -> Pairs<Self, Selection<'b, L, U, O::Filter>> {
         let second = other.select();
-        let plan = if second.tree.len() < self.tree.len() {
+        let plan = if is_smaller(second.view(), self.view()) {
             Plan::FromSecond
         } else {
             Plan::FromFirst
         };
         Pairs::new(self, second, margin, plan)
     }
+}
+
+/// Whether `a` has fewer items, or with layers fewer leaves. Counting ends with the smaller one.
+fn is_smaller(a: View<'_>, b: View<'_>) -> bool {
+    if a.mask.is_none() && b.mask.is_none() {
+        return a.layout.len < b.layout.len;
+    }
+    let [mut in_a, mut in_b] = [a, b].map(|view| Cursor::new(0..view.layout.len as u32));
+    while in_b.next_leaf(b).is_some() {
+        if in_a.next_leaf(a).is_none() {
+            return true;
+        }
+    }
+    false
 }
 
 /// Which side goes leaf by leaf: the smaller, since the other is only searched.
@@ -72,7 +87,10 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
         margin: f32,
         plan: Plan,
     ) -> Self {
-        let len = first.tree.len().min(second.tree.len()) as u32;
+        let len = match plan {
+            Plan::FromSecond => second.tree.len(),
+            _ => first.tree.len(),
+        } as u32;
         Self {
             first,
             second,

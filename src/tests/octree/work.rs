@@ -183,3 +183,16 @@ fn each_exact_hit_shortens_the_ray() {
         assert!(asked.len() == 700 && asked.is_sorted());
     }
 }
+
+#[test]
+fn pairs_with_a_rare_layer_start_from_it_on_either_side() {
+    let mut bodies = scenes::points(uniform());
+    bodies[..5].iter_mut().for_each(|body| body.layers = 2);
+    let (tree, asked) = (scenes::tree(&bodies), AtomicUsize::new(0));
+    let many = tree
+        .layers(1)
+        .filter(|_| asked.fetch_add(1, Relaxed) < usize::MAX);
+    let found = many.pairs_with(tree.layers(2), 2.0).count();
+    assert_eq!(tree.layers(2).pairs_with(many, 2.0).count(), found);
+    assert!(found > 0 && asked.load(Relaxed) == 2 * found);
+}
