@@ -117,7 +117,7 @@ impl Ray {
         let mut latest = (f32::NEG_INFINITY, Vec3::ZERO);
         for (axis, unit) in Vec3::AXES.into_iter().enumerate() {
             let (near, _) = self.slab(&bounds.corners(), self.core, axis);
-            if near > latest.0 && self.inverse[axis].is_finite() {
+            if near > latest.0 && self.inverse[axis].is_finite() && self.max_distance >= 0.0 {
                 latest = (near, Vec3::ZERO - unit * self.direction[axis].signum());
             }
         }

@@ -274,6 +274,13 @@ fn a_box_that_falls_from_far_above_can_walk_away() {
 }
 
 #[test]
+fn a_bad_ray_has_no_normal() {
+    for (origin, length) in [([-1.0, f32::NAN], 9.0), ([-1.0, 0.5], -1.0)] {
+        assert_eq!(Ray::new(origin, Vec2::X, length).normal(UNIT), Vec3::ZERO);
+    }
+}
+
+#[test]
 fn no_region_meets_a_box_with_a_nan() {
     let bad = Aabb::new([f32::NAN, 0.0], [1.0, 1.0]);
     let (sphere, ray) = (
