@@ -4,7 +4,9 @@
 pub mod scenes;
 
 use std::fmt::Debug;
+use std::fs::File;
 use std::hint::black_box;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use hecs_spatial::hecs::{Query, World};
@@ -16,6 +18,29 @@ const MAX_ROUNDS: usize = 201;
 const BUDGET: Duration = Duration::from_millis(400);
 
 const SHORT: Duration = Duration::from_millis(100);
+
+/// Rows of scene, entities, work, contestant and seconds, which `cargo charts` reads.
+const RECORD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/races.csv");
+
+static SCENE: Mutex<Option<(String, usize)>> = Mutex::new(None);
+
+/// Names the scene of the races that follow, which are then appended to `target/races.csv`.
+pub fn record_as(scene: &str, entities: usize) {
+    *SCENE.lock().expect("nothing panics with the lock") = Some((scene.into(), entities));
+}
+
+fn record(work: &str, medians: &[(&str, f64)]) -> std::io::Result<()> {
+    let Some((scene, entities)) = &*SCENE.lock().expect("nothing panics with the lock") else {
+        return Ok(());
+    };
+    std::fs::create_dir_all(concat!(env!("CARGO_MANIFEST_DIR"), "/target"))?;
+    let mut file =
+        csv::Writer::from_writer(File::options().append(true).create(true).open(RECORD)?);
+    for (name, seconds) in medians {
+        file.serialize((scene, entities, work, name, seconds))?;
+    }
+    file.flush()
+}
 
 type Entrant<'a, A> = (&'a str, Box<dyn FnMut() -> A + 'a>);
 
@@ -92,6 +117,9 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
             })
             .collect();
         print_row(&self.work, &medians);
+        if let Err(error) = record(&self.work, &medians) {
+            eprintln!("{RECORD}: {error}");
+        }
         medians
     }
 

@@ -54,6 +54,7 @@ fn run<'a, A: PartialEq + Debug>(
 
 fn race(scene: &str, count: usize) {
     println!("\n{scene}, {count} boxes");
+    peers::record_as(scene, count);
     let boxes = scenes::boxes(scene, count);
     let homes: Vec<_> = boxes.iter().map(Aabb::center).collect();
     let world = &scenes::world_of_boxes(&boxes);

@@ -81,6 +81,7 @@ fn main() -> Result<(), String> {
 fn race(scene: &str, points: &[Vec3], peers: &[String]) {
     let radius = scenes::radius_for(points, NEIGHBORS);
     println!("\n{scene}, {} points, radius {radius:.3}", points.len());
+    peers::record_as(scene, points.len());
     let world = &scenes::world_of_points(points);
     let probes = &scenes::probes(points, PROBES, radius);
 
