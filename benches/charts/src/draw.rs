@@ -48,21 +48,28 @@ pub fn lines(path: &str, lines: &[(&str, Vec<(f64, f64)>)], marks: &[(String, f6
     let (low, high) = extent(points().map(|point| point.1));
     let (left, right, low, high) = (left / 1.2, right * 1.3, low / 1.4, high * 1.4);
 
+    let ticks = (0..6).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)));
+    let ticks = ticks.filter(|tick| (low..high).contains(tick)).collect();
+
     let root = SVGBackend::new(path, (WIDTH, 480)).into_drawing_area();
     root.fill(&WHITE)?;
     let (plot, legend) = root.split_horizontally(WIDTH - 190);
     let mut chart = ChartBuilder::on(&plot)
         .caption("A whole frame: rebuild, all neighbours, apply", (FONT, 22))
         .margin(12)
-        .x_label_area_size(45)
+        .x_label_area_size(50)
         .y_label_area_size(60)
-        .build_cartesian_2d((left..right).log_scale(), (low..high).log_scale())?;
+        .build_cartesian_2d(
+            (left..right).log_scale(),
+            (low..high).log_scale().with_key_points(ticks),
+        )?;
     (chart.configure_mesh())
         .x_desc("Entities (upright lines: where 32 bytes each fill a cache)")
         .y_desc("Nanoseconds per entity")
         .x_label_formatter(&short)
         .y_label_formatter(&f64::to_string)
-        .light_line_style(BLACK.mix(0.04))
+        .max_light_lines(0)
+        .bold_line_style(RGBColor(225, 225, 225))
         .label_style((FONT, 16))
         .draw()?;
     for (name, at) in marks.iter().filter(|mark| (left..right).contains(&mark.1)) {
