@@ -72,10 +72,16 @@ impl Interest {
 
     /// Merges the sorted lists of what is near and what was current.
     fn compare(&mut self) {
-        // Of an entity's items, one that may enter comes first.
+        // One integer sorts without branches. hecs does not promise that the order is the same.
         self.near
-            .sort_unstable_by_key(|&(entity, inner)| (entity, !inner));
-        self.near.dedup_by_key(|near| near.0);
+            .sort_unstable_by_key(|near| near.0.to_bits().get().rotate_left(32));
+        if !self.near.is_sorted_by_key(|near| near.0) {
+            self.near.sort_unstable();
+        }
+        self.near.dedup_by(|later, first| {
+            first.1 |= later.0 == first.0 && later.1;
+            later.0 == first.0
+        });
         std::mem::swap(&mut self.before, &mut self.current);
         self.current.clear();
         self.entered.clear();

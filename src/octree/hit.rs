@@ -28,7 +28,7 @@ impl<'a, K, T> Hit<'a, K, T> {
     }
 
     /// The id that the item was given.
-    #[inline]
+    #[inline(always)]
     pub fn id(&self) -> K
     where
         K: Copy,
@@ -37,30 +37,30 @@ impl<'a, K, T> Hit<'a, K, T> {
     }
 
     /// The point, or the centre of the box.
-    #[inline]
+    #[inline(always)]
     pub fn position(&self) -> Vec3 {
         let layout = &self.tree.layout;
-        if layout.has_boxes() {
-            layout.bounds(self.slot).center()
-        } else {
-            layout.lower(self.slot)
+        let min = layout.lower(self.slot);
+        match layout.upper(self.slot) {
+            Some(max) => Aabb { min, max }.center(),
+            None => min,
         }
     }
 
     /// The box, which has no size for a point.
-    #[inline]
+    #[inline(always)]
     pub fn bounds(&self) -> Aabb {
         self.tree.layout.bounds(self.slot)
     }
 
     /// The layers that the item is on.
-    #[inline]
+    #[inline(always)]
     pub fn layers(&self) -> u32 {
         self.tree.layout.layers(self.slot)
     }
 
     /// The value given to [`Item::data`](crate::Item::data).
-    #[inline]
+    #[inline(always)]
     pub fn data(&self) -> &'a T {
         &self.tree.data[self.slot as usize]
     }

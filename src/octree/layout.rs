@@ -130,13 +130,19 @@ impl Layout {
     }
 
     #[inline(always)]
+    pub fn upper(&self, slot: u32) -> Option<Vec3> {
+        self.has_boxes().then(
+            #[inline(always)]
+            || row(&self.upper, slot),
+        )
+    }
+
+    #[inline(always)]
     pub fn bounds(&self, slot: u32) -> Aabb {
         let min = self.lower(slot);
-        if self.has_boxes() {
-            let max = row(&self.upper, slot);
-            Aabb { min, max }
-        } else {
-            Aabb::point(min)
+        Aabb {
+            min,
+            max: self.upper(slot).unwrap_or(min),
         }
     }
 
@@ -174,6 +180,7 @@ pub(super) fn shares_layer<S: Simd>(layers: u32x16<S>, mask: u32) -> mask32x16<S
 
 #[inline(always)]
 fn row([x, y, z]: &[Vec<f32>; 3], slot: u32) -> Vec3 {
-    let slot = slot as usize;
-    Vec3::new(x[slot], y[slot], z[slot])
+    // The compiler takes the shortest length once, outside the caller's loop, for a single check.
+    let (slot, len) = (slot as usize, x.len().min(y.len()).min(z.len()));
+    Vec3::new(x[..len][slot], y[..len][slot], z[..len][slot])
 }

@@ -44,6 +44,19 @@ impl<'a, K, T, F: Filter<K, T>> Iterator for Iter<'a, K, T, F> {
             self.unread = self.leaves.next_leaf(self.selection.view())?;
         }
     }
+
+    #[inline]
+    fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut total: B, mut add: G) -> B {
+        loop {
+            total = self
+                .selection
+                .fold_slots(self.unread, Selection::contains, total, &mut add);
+            match self.leaves.next_leaf(self.selection.view()) {
+                Some(leaf) => self.unread = leaf,
+                None => return total,
+            }
+        }
+    }
 }
 
 impl<K, T, F: Filter<K, T>> FusedIterator for Iter<'_, K, T, F> {}

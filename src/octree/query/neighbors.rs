@@ -166,7 +166,7 @@ where
     /// Calls `visit(me, others)` for every item, in parallel, even one with no neighbours.
     pub fn for_each(&self, visit: impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) + Sync) {
         let all = Cursor::new(0..self.subjects.tree.len() as u32);
-        match all.parts() {
+        match all.parts(self.subjects.view()) {
             1 => self.values(all, &visit).for_each(drop),
             parts => (0..parts).into_par_iter().for_each(|part| {
                 self.values(all.part(part, parts), &visit).for_each(drop);
@@ -184,7 +184,7 @@ where
         let slots = 0..self.subjects.tree.len() as u32;
         let all = Cursor::new(slots.clone());
         let everyone = self.subjects.mask.is_none() && F::PASSES_ALL;
-        let values = match all.parts() {
+        let values = match all.parts(self.subjects.view()) {
             1 => {
                 let mut values = Vec::with_capacity(if everyone { slots.len() } else { 0 });
                 values.extend(self.values(all, compute));

@@ -64,6 +64,17 @@ enum Plan {
     FromSecond,
 }
 
+impl Plan {
+    /// The side that goes leaf by leaf, and the side that is searched.
+    fn order<V>(self, first: V, second: V) -> (V, V) {
+        if self == Self::FromSecond {
+            (second, first)
+        } else {
+            (first, second)
+        }
+    }
+}
+
 /// The pairs of [`Selection::pairs`] and [`Selection::pairs_with`], found as they are read.
 #[must_use = "iterators are lazy"]
 #[derive(Clone)]
@@ -104,11 +115,7 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
     }
 
     fn refill(&mut self) -> bool {
-        let (first, second) = (self.first.view(), self.second.view());
-        let (subjects, others) = match self.plan {
-            Plan::FromSecond => (second, first),
-            _ => (first, second),
-        };
+        let (subjects, others) = self.plan.order(self.first.view(), self.second.view());
         let sides = Sides {
             subjects: subjects.layout,
             others,
@@ -125,6 +132,19 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
         self.join.fill(&mut self.batch, sides);
         self.unread = 0..self.batch.len();
         true
+    }
+
+    // Apart from the calls to `refill`, a float total can stay in a register.
+    #[inline(never)]
+    fn fold_unread<B>(
+        &self,
+        total: B,
+        add: &mut impl FnMut(B, (Hit<'a, K, T>, Hit<'b, L, U>)) -> B,
+    ) -> B {
+        self.unread
+            .clone()
+            .filter_map(|place| self.pair(place))
+            .fold(total, add)
     }
 
     /// The pair at a place in the batch, unless a filter rejects it.
@@ -159,11 +179,7 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Iterator
     #[inline]
     fn fold<B, H: FnMut(B, Self::Item) -> B>(mut self, mut total: B, mut add: H) -> B {
         loop {
-            total = self
-                .unread
-                .clone()
-                .filter_map(|place| self.pair(place))
-                .fold(total, &mut add);
+            total = self.fold_unread(total, &mut add);
             if !self.refill() {
                 return total;
             }
@@ -215,7 +231,7 @@ where
             batch,
             unread,
         } = &self.0;
-        let parts = cursor.parts();
+        let parts = cursor.parts(plan.order(first.view(), second.view()).0);
         let parts = (0..parts).into_par_iter().flat_map_iter(|number| {
             let mut pairs = Pairs::new(first.borrowed(), second.borrowed(), *margin, *plan);
             pairs.cursor = cursor.part(number, parts);

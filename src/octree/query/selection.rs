@@ -136,6 +136,22 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
             && self.accepts(slot)
     }
 
+    /// Folds the items in `slots` that pass `keep`. Apart from the calls that find the slots, a
+    /// float total can stay in a register.
+    #[inline(never)]
+    pub(super) fn fold_slots<B>(
+        &self,
+        slots: impl Iterator<Item = u32>,
+        keep: impl Fn(&Self, u32) -> bool,
+        total: B,
+        add: &mut impl FnMut(B, Hit<'a, K, T>) -> B,
+    ) -> B {
+        slots
+            .filter(|&slot| keep(self, slot))
+            .map(|slot| self.hit(slot))
+            .fold(total, add)
+    }
+
     /// Lists the selected items of a leaf.
     #[inline]
     pub(super) fn list(

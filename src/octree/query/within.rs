@@ -33,17 +33,7 @@ pub struct Within<'a, K, T, F, R> {
     scan: Scan,
 }
 
-impl<'a, K, T, F: Filter<K, T>, R: Region> Within<'a, K, T, F, R> {
-    // Apart from the calls to `refill`, a float total can stay in a register.
-    #[inline(never)]
-    fn fold_unread<B>(&self, total: B, add: &mut impl FnMut(B, Hit<'a, K, T>) -> B) -> B {
-        let slots = self.scan.slots()[self.unread.clone()].iter();
-        let accepted = slots.filter(|&&slot| self.selection.accepts(slot));
-        accepted
-            .map(|&slot| self.selection.hit(slot))
-            .fold(total, add)
-    }
-
+impl<K, T, F: Filter<K, T>, R: Region> Within<'_, K, T, F, R> {
     #[inline]
     fn refill(&mut self) -> bool {
         self.unread = 0..self.scan.next_batch(self.selection.view(), &self.region);
@@ -72,7 +62,10 @@ impl<'a, K, T, F: Filter<K, T>, R: Region> Iterator for Within<'a, K, T, F, R> {
     fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut total: B, mut add: G) -> B {
         loop {
             if !self.unread.is_empty() {
-                total = self.fold_unread(total, &mut add);
+                let slots = self.scan.slots()[self.unread.clone()].iter().copied();
+                total = self
+                    .selection
+                    .fold_slots(slots, Selection::accepts, total, &mut add);
             }
             if !self.refill() {
                 return total;

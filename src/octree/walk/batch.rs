@@ -38,14 +38,15 @@ pub(in crate::octree) struct Sides<'a> {
 }
 
 impl Sides<'_> {
+    #[inline(always)]
+    pub fn are_one_tree(&self) -> bool {
+        std::ptr::eq(self.subjects, self.others.layout)
+    }
+
     /// The slot among the others that is this subject itself, or `NONE`.
     #[inline(always)]
     pub fn itself(&self, subject: u32) -> u32 {
-        if std::ptr::eq(self.subjects, self.others.layout) {
-            subject
-        } else {
-            NONE
-        }
+        if self.are_one_tree() { subject } else { NONE }
     }
 
     #[inline(always)]

@@ -19,6 +19,10 @@ const BATCH: usize = 2048;
 /// Subjects that are near more leaves than this are split, if that could help.
 const CROWDED: usize = 128;
 
+/// In a tree this small, testing every item costs less than gathering the near ones again and
+/// again. It is less than `CROWDED`, so the first group is never split.
+const TINY: usize = 120;
+
 /// A search in progress, and its buffers.
 #[derive(Clone)]
 pub(in crate::octree) struct Join {
@@ -27,6 +31,8 @@ pub(in crate::octree) struct Join {
     pairs: bool,
     /// Whether to find only the others in later slots, so that each pair is found once.
     later_only: bool,
+    /// Whether the candidates serve every subject to come.
+    has_everyone: bool,
     /// The subjects that the candidates were gathered for end here.
     group_end: usize,
     /// Where the groups after that one end, the next on top.
@@ -51,6 +57,7 @@ impl Join {
             owners: Vec::new(),
             pairs: false,
             later_only: false,
+            has_everyone: false,
             group_end: 0,
             later_groups: 0,
             walk: Walk::new(),
@@ -95,7 +102,10 @@ impl Join {
             others,
         } = batch;
         let first = filled.end;
-        if first == self.group_end {
+        if self.has_everyone {
+            self.group_end = subjects.len;
+        } else if first == self.group_end {
+            self.has_everyone = sides.are_one_tree() && sides.subjects.len <= TINY;
             let (near, leaves) = self.find_leaves(simd, subjects, sides, first);
             let after = (PAIRS && self.later_only).then_some(subjects.slots[first]);
             let [starts, ends] = &self.leaves;
@@ -194,7 +204,11 @@ impl Join {
             });
             let near = Near {
                 bounds,
-                limit: finite_limit(radius),
+                limit: if self.has_everyone {
+                    f32::MAX
+                } else {
+                    finite_limit(radius)
+                },
             };
             // Few subjects spread over many others, or one long radius among short ones.
             let loose =

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::View;
-use crate::octree::layout::{FANOUT, NONE};
+use crate::octree::layout::{FANOUT, LEAF, NONE};
 
 /// A pass over at most this many items stays on the calling thread.
 pub(in crate::octree) const SERIAL_PASS: usize = 1024;
@@ -25,9 +25,12 @@ impl Cursor {
 
     /// How many parts to cut this into: enough to keep the threads busy, and no more, since each
     /// has buffers of its own.
-    pub fn parts(&self) -> u32 {
+    pub fn parts(&self, view: View<'_>) -> u32 {
+        let mut ahead = self.clone();
+        let mut leaves = std::iter::from_fn(|| ahead.next_leaf(view));
         match self.slots.len() {
             ..=SERIAL_PASS => 1,
+            _ if view.mask.is_some() && leaves.nth(SERIAL_PASS / LEAF).is_none() => 1,
             len => (16 * rayon::current_num_threads()).min(len / 256) as u32,
         }
     }

@@ -89,6 +89,14 @@ impl Question<'_> {
         let Some(bound) = self.bound() else { return };
         match k.min(self.view.layout.len) {
             0 => (),
+            1 => {
+                let best = self.run(One {
+                    distance: bound,
+                    slot: NONE,
+                });
+                (ranking.distances[0], ranking.slots[0]) = (best.distance, best.slot);
+                ranking.len = usize::from(best.slot != NONE);
+            }
             k @ ..=LANES => ranking.take(&self.run(Few::<1>::new(k, bound)), bound),
             k @ ..=INLINE => ranking.take(&self.run(Few::<2>::new(k, bound)), bound),
             k => {

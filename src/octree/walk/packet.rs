@@ -115,7 +115,7 @@ impl Packets {
         accept: AcceptPair<'_>,
     ) -> bool {
         let bounds = batch.subjects.bounds(sides.subjects, group.clone());
-        let one_leaf = std::ptr::eq(sides.subjects, sides.others.layout) && !BOXES;
+        let one_leaf = sides.are_one_tree() && !BOXES;
         if !one_leaf && spans_many_leaves(simd, sides.others, bounds) {
             return false;
         }
@@ -245,11 +245,13 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
         let wanted = &mut wanted[..count];
         if let Some(accept) = self.accept {
             for item in wanted.iter_mut() {
-                for lane in ones(bits(i32x16::simd_from(simd, item.distances).simd_ne(MISS))) {
-                    if !accept(self.subjects[lane], item.slots[lane]) {
-                        item.distances[lane] = MISS;
-                    }
+                let (distances, mut accepted) = (item.load(simd).0, 0);
+                for lane in ones(bits(distances.simd_ne(MISS))) {
+                    accepted |= u64::from(accept(self.subjects[lane], item.slots[0])) << lane;
                 }
+                item.distances = mask32x16::from_bitmask(simd, accepted)
+                    .select(distances, miss)
+                    .into();
             }
         }
         for places in self.places.as_chunks_mut().0 {

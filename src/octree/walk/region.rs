@@ -114,13 +114,15 @@ fn each_lane<S: Simd>(
     live: mask32x16<S>,
     test: impl Fn(&Aabb) -> bool,
 ) -> mask32x16<S> {
+    // All are written before any is read, since a read straight after its writes would stall.
+    let mut each = [Aabb::EMPTY; FANOUT];
+    for (lane, bounds) in each.iter_mut().enumerate() {
+        bounds.min = Vec3::new(min[0][lane], min[1][lane], min[2][lane]);
+        bounds.max = Vec3::new(max[0][lane], max[1][lane], max[2][lane]);
+    }
     let mut passed = 0;
     for lane in ones(bits(live)) {
-        let bounds = Aabb {
-            min: Vec3::new(min[0][lane], min[1][lane], min[2][lane]),
-            max: Vec3::new(max[0][lane], max[1][lane], max[2][lane]),
-        };
-        passed |= u64::from(test(&bounds)) << lane;
+        passed |= u64::from(test(&each[lane % FANOUT])) << lane;
     }
     mask32x16::from_bitmask(live.token(), passed)
 }
