@@ -1,4 +1,4 @@
-//! Planes with a thickness, which is all the tolerance that the tree has.
+//! Planes with a thickness, which decides whether a corner lies on one.
 
 use glam::{DVec3, Vec3};
 

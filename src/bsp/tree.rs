@@ -13,6 +13,7 @@ use crate::shape::vec3;
 use crate::{Aabb, Octree};
 
 const DEFAULT_BALANCE: f32 = 0.1;
+/// A tree with fewer faces than this leaves its index to the first query.
 const SMALL: usize = 256;
 const _: () = assert!(SMALL <= PARALLEL_BUILD);
 
@@ -34,6 +35,9 @@ impl<T> BspTree<T> {
     ///
     /// Concave and non-planar polygons are triangulated. Those that cannot be drawn are left out,
     /// and listed in [`skipped`](Self::skipped).
+    ///
+    /// # Errors
+    /// [`TooManyFragments`].
     pub fn new<const N: usize, C>(
         polygons: impl IntoIterator<Item = (C, T)>,
     ) -> Result<Self, TooManyFragments>

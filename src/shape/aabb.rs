@@ -34,6 +34,8 @@ impl Aabb {
     }
 
     /// The length of the gap between two boxes: 0 where they touch or overlap.
+    ///
+    /// NaN if either has a NaN, or corners in the wrong order.
     #[inline]
     pub fn distance(&self, other: Aabb) -> f32 {
         if self.is_valid() && other.is_valid() {
