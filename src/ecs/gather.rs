@@ -77,7 +77,6 @@ impl<T: Copy + Send + Sync> WorldIndex<T> {
 fn share<T: Send, B: Send>(
     chunks: &mut [Chunk<Entity, T>],
     batches: &mut [(usize, B)],
-
     fill: &(impl Fn(&mut Chunk<Entity, T>, &mut [(usize, B)]) + Sync),
 ) {
     if let [chunk] = chunks {

@@ -1,6 +1,6 @@
 //! The tree in memory: columns in Z order and one flat array of nodes.
 //!
-//! Invariants, which the tests check through [`Cell`](super::Cell):
+//! Invariants, which the tests check as far as a [`Cell`](super::Cell) shows them:
 //! - An item's position in the columns is its *slot*. Slots are sorted by size class, then key,
 //!   then id.
 //! - A node has 1 to 16 children. They are adjacent runs of slots that together make its own run.
@@ -55,7 +55,7 @@ pub(super) struct Node {
     /// The node that each child is, or `NONE` for a leaf.
     pub children: [u32; FANOUT],
     /// The key at which each child's cell starts, and `u32::MAX` in unused lanes. They only
-    /// suggest where a nearest query should look first.
+    /// suggest where a closest-first walk should look first.
     pub keys: [u32; FANOUT],
     /// Child `i` holds the slots `starts[i]..starts[i + 1]`. Unused lanes are empty runs.
     pub starts: [u32; FANOUT + 1],

@@ -48,7 +48,7 @@ impl Block {
         }
     }
 
-    /// [`append`](Self::append), for any number of slots.
+    /// [`append`](Self::append), from an iterator.
     pub fn collect<K, T>(
         blocks: &mut Vec<Self>,
         index: &Octree<K, T>,

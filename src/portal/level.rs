@@ -206,7 +206,7 @@ impl Level {
     /// The level with the entities of `index` in it, ready for any number of cameras.
     ///
     /// The first call after a rebuild, or after a sector moves, finds the entities that are in no
-    /// sector. Other calls cost next to nothing.
+    /// sector. The first after the lights change indexes them. Other calls cost next to nothing.
     pub fn scene<'a, K: Send + Sync, T: Send + Sync>(
         &'a mut self,
         index: &'a Octree<K, T>,

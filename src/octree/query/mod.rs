@@ -1,4 +1,4 @@
-//! The typed face of the walks: selections, hits and iterators.
+//! The typed face of the walks: selections and iterators.
 
 mod iter;
 mod nearest;

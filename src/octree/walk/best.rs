@@ -1,4 +1,5 @@
-//! The k nearest items so far. Of equally distant ones, the first to be offered stays.
+//! The k nearest items so far. Of equally distant ones the first offered stays, or in `Many` the
+//! lowest slot among those that got in.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};

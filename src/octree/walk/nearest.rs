@@ -2,7 +2,6 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16};
-
 use glam::Vec3A;
 
 use super::best::{Best, Few, INLINE, Many, Offer, One};

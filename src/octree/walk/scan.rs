@@ -23,7 +23,6 @@ pub(in crate::octree) struct Scan {
     starts: [u32; FOUND],
     ends: [u32; FOUND],
     unscanned: Range<usize>,
-
     slots: [u32; BATCH],
 }
 
@@ -37,7 +36,6 @@ impl Scan {
             starts: [0; FOUND],
             ends: [0; FOUND],
             unscanned: 0..0,
-
             slots: [0; BATCH],
         }
     }
