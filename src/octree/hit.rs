@@ -27,6 +27,12 @@ impl<'a, K, T> Hit<'a, K, T> {
         self.slot
     }
 
+    #[cfg(feature = "portal")]
+    #[inline(always)]
+    pub(crate) fn tree(&self) -> &'a Octree<K, T> {
+        self.tree
+    }
+
     /// The id that the item was given.
     #[inline(always)]
     pub fn id(&self) -> K

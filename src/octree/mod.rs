@@ -1,5 +1,6 @@
 //! The linear octree. It knows nothing of hecs.
 
+mod blocks;
 mod build;
 mod cell;
 mod entry;
@@ -7,7 +8,6 @@ mod frame;
 mod hit;
 mod id_table;
 mod item;
-mod items;
 mod layout;
 mod query;
 mod walk;

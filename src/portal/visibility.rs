@@ -5,7 +5,7 @@ use fearless_simd::{Simd, dispatch};
 use glam::Vec3;
 
 use super::block::Block;
-use super::scene::hits;
+use super::scene::{check_stamp, hits};
 use super::set::Set;
 use super::trace::Trace;
 use super::tracer::{Source, Tracer};
@@ -54,7 +54,12 @@ impl Visibility {
     }
 
     /// Whether this hit, from the index that was looked at, is to be drawn.
+    ///
+    /// # Panics
+    /// If the hit is from another index, or from a later rebuild.
+    #[track_caller]
     pub fn sees<K, T>(&self, hit: Hit<'_, K, T>) -> bool {
+        check_stamp(hit.tree(), self.stamp);
         self.entities.contains(hit.slot() as usize)
     }
 

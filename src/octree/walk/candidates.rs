@@ -7,7 +7,7 @@ use glam::Vec3;
 use super::View;
 use super::batch::grow;
 use super::region::Test;
-use crate::octree::items::Items;
+use crate::octree::blocks::Items;
 use crate::octree::layout::LEAF;
 use crate::shape::{Aabb, Boxes};
 use crate::simd::{LANES, append};

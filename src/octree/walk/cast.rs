@@ -8,7 +8,7 @@ use fearless_simd::{dispatch, f32x16, i32x16};
 use super::View;
 use super::best::{Best, Offer, One};
 use super::closest::{MISS, Probe, bound_for, search, take_least};
-use crate::octree::items::Items;
+use crate::octree::blocks::Items;
 use crate::octree::layout::{NONE, Node};
 use crate::shape::{Boxes, Ray};
 use crate::simd::LANES;

@@ -9,7 +9,7 @@ use fearless_simd::{dispatch, f32x16, u32x16};
 use super::batch::{Batch, Sides, Subjects, grow};
 use super::candidates::{Candidates, Skip};
 use super::region::{Near, Runs, Walk};
-use crate::octree::items::Items;
+use crate::octree::blocks::Items;
 use crate::octree::layout::FANOUT;
 use crate::shape::{distance_squared, squared_limit};
 use crate::simd::LANES;

@@ -7,7 +7,7 @@ use glam::Vec3A;
 use super::best::{Best, Few, INLINE, Many, Offer, One};
 use super::closest::{MISS, Probe, bound_for, search};
 use super::{Accept, View};
-use crate::octree::items::Items;
+use crate::octree::blocks::Items;
 use crate::octree::layout::{NONE, Node};
 use crate::shape::{Boxes, distance_squared, squared_limit};
 use crate::simd::{LANES, ones};

@@ -10,7 +10,7 @@ use super::batch::{Batch, Sides, grow};
 use super::closest::{MISS, Probe, bound_for, search};
 use super::nearest::{Question, Ranking};
 use super::region::{Near, Runs, Walk};
-use crate::octree::items::Items;
+use crate::octree::blocks::Items;
 use crate::octree::layout::{FANOUT, LEAF, Node};
 use crate::shape::{Aabb, Boxes, distance_squared, squared_limit};
 use crate::simd::{LANES, bits, ones};

@@ -5,7 +5,7 @@ use fearless_simd::{f32x16, mask32x16, u32x16};
 use glam::Vec3;
 
 use super::View;
-use crate::octree::items::Block;
+use crate::octree::blocks::Block;
 use crate::octree::layout::{FANOUT, Layout, Node};
 use crate::shape::{Aabb, Boxes, Frustum, Ray, Region, Sphere, distance_squared, padded_radius};
 use crate::simd::{append, bits, load, ones};

@@ -6,7 +6,7 @@ use fearless_simd::{Simd, dispatch};
 
 use super::View;
 use super::region::{Runs, Test, Walk};
-use crate::octree::items::Items;
+use crate::octree::blocks::Items;
 use crate::octree::layout::LEAF;
 use crate::shape::{Aabb, Region, Shape};
 use crate::simd::{LANES, append, counting_from};

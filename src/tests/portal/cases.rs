@@ -326,17 +326,28 @@ fn a_walking_entity_is_always_current() {
     }
 }
 
-#[test]
-#[should_panic(expected = "before a rebuild")]
-fn a_result_cannot_be_read_after_a_rebuild() {
+/// Calls `read` with a result from before the index's last rebuild.
+fn stale_result(read: impl FnOnce(&Visibility, &Octree<usize>)) {
     let (mut index, mut visibility) = (points(&[at(4.0, 4.0)]), Visibility::new());
     two_rooms(&[]).scene(&index).look(
         at(2.0, 4.0),
         &frustum(at(2.0, 4.0), Vec3::X),
         &mut visibility,
     );
-    index.rebuild_from([]);
-    _ = visibility.entities(&index);
+    index.rebuild_from([(0, Item::point(at(5.0, 4.0)))]);
+    read(&visibility, &index);
+}
+
+#[test]
+#[should_panic(expected = "before a rebuild")]
+fn a_result_cannot_be_read_after_a_rebuild() {
+    stale_result(|visibility, index| _ = visibility.entities(index));
+}
+
+#[test]
+#[should_panic(expected = "before a rebuild")]
+fn a_result_cannot_be_asked_about_a_later_hit() {
+    stale_result(|visibility, index| _ = index.iter().any(|hit| visibility.sees(hit)));
 }
 
 #[test]
