@@ -7,7 +7,7 @@
 use fearless_simd::{Simd, f32x16};
 use glam::Vec3;
 
-use crate::shape::{Boxes, Plane, polygon};
+use crate::shape::{Boxes, Plane};
 use crate::simd::{LANES, bits, load};
 use crate::{Aabb, Frustum};
 
@@ -88,7 +88,7 @@ impl Layout {
     pub fn finish(&mut self) {
         self.columns = std::array::from_fn(|_| vec![0.0; self.fragments.len() + LANES]);
         for i in 0..self.fragments.len() {
-            let Aabb { min, max } = polygon::bounds(self.vertices(i as u32).iter().copied());
+            let Aabb { min, max } = Aabb::around(self.vertices(i as u32).iter().copied());
             for (column, value) in self
                 .columns
                 .iter_mut()

@@ -13,7 +13,7 @@ use super::contact::{Line, sweep};
 use super::faces::{Face, Faces};
 use super::fragment::interpolate;
 use super::slab::doubt;
-use crate::shape::{polygon, vec3};
+use crate::shape::vec3;
 use crate::{Aabb, Item, Octree, Ray};
 
 /// Boxes and rays grow by this share of their coordinates, so that a box test drops no face.
@@ -21,7 +21,7 @@ const PADDING: f32 = 16.0 * f32::EPSILON;
 
 fn index_faces(faces: &Faces) -> Octree<u32> {
     let item = |face| {
-        let bounds = polygon::bounds(faces.corners(face).iter().copied());
+        let bounds = Aabb::around(faces.corners(face).iter().copied());
         let bounds = bounds.grown(padding(bounds.min.abs().max(bounds.max.abs())));
         Item::aabb(bounds.min, bounds.max)
     };

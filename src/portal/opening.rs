@@ -5,9 +5,7 @@ use glam::{DVec3, Vec3};
 use super::{LevelError, PortalId, ROUNDING};
 use crate::Aabb;
 use crate::octree::COORDINATE_LIMIT;
-use crate::shape::polygon::{
-    self, area_vector, centroid, edges, is_convex, is_degenerate, magnitude,
-};
+use crate::shape::polygon::{area_vector, centroid, edges, is_convex, is_degenerate, magnitude};
 
 pub(super) const MAX_CORNERS: usize = 64;
 /// How far a corner may lie off the plane, as a share of the portal's size.
@@ -52,7 +50,7 @@ impl Opening {
             .for_each(|at| *at -= normal * height(*at));
         let doubt = bend + rounding;
         let bounds =
-            polygon::bounds(corners.iter().map(|at| at.as_vec3())).grown(Vec3::splat(doubt as f32));
+            Aabb::around(corners.iter().map(|at| at.as_vec3())).grown(Vec3::splat(doubt as f32));
         Ok(Self {
             corners,
             normal,

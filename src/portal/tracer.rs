@@ -140,7 +140,7 @@ impl Tracer {
             }
         }
         let edge_on = opening.normal.dot(self.window[0]).abs() <= noise;
-        let bounds = polygon::bounds(self.window.iter().map(|at| (at + apex).as_vec3()));
+        let bounds = Aabb::around(self.window.iter().map(|at| (at + apex).as_vec3()));
         let length: f64 = edges(&self.window)
             .map(|(from, to)| (to - from).abs().max_element())
             .sum();
@@ -236,7 +236,7 @@ impl Tracer {
         let corners = (self.window.iter()).flat_map(|&at| [at, at * stretch]);
         let slack =
             Vec3::splat(2.0 * opening.doubt as f32 + apex.abs().element_sum() as f32 * ROUNDING);
-        polygon::bounds(corners.map(|at| (at + apex).as_vec3()))
+        Aabb::around(corners.map(|at| (at + apex).as_vec3()))
             .grown(slack)
             .intersection(space)
     }

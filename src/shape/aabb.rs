@@ -58,9 +58,11 @@ impl Aabb {
 
     /// The bounds of some points.
     #[inline(always)]
-    pub(crate) fn around(points: impl Iterator<Item = Vec3A>) -> Self {
+    pub(crate) fn around(points: impl Iterator<Item = impl Into<Vec3A>>) -> Self {
         let empty = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
-        let (min, max) = points.fold(empty, |(min, max), point| (min.min(point), max.max(point)));
+        let (min, max) = points
+            .map(Into::into)
+            .fold(empty, |(min, max), point| (min.min(point), max.max(point)));
         let (min, max) = (min.into(), max.into());
         Self { min, max }
     }

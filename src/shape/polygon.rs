@@ -1,8 +1,6 @@
 //! Convex polygons: their planes, and cutting them. In `f64`, where `f32` input cannot overflow.
 
-use glam::{DVec3, Vec3};
-
-use super::Aabb;
+use glam::DVec3;
 
 /// Where a corner lies relative to a plane.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,11 +23,6 @@ pub(crate) fn area_vector(corners: &[DVec3]) -> DVec3 {
     (corners.windows(2).skip(1))
         .map(|edge| (edge[0] - corners[0]).cross(edge[1] - corners[0]))
         .sum()
-}
-
-#[inline(always)]
-pub(crate) fn bounds(corners: impl Iterator<Item = Vec3>) -> Aabb {
-    corners.fold(Aabb::EMPTY, |bounds, at| bounds.union(Aabb::point(at)))
 }
 
 /// The largest coordinate, sign aside.

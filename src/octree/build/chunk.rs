@@ -106,7 +106,7 @@ impl<K: Copy, T: Copy> Chunk<K, T> {
                     max,
                 }
                 .center()
-                .into()
+                .to_vec3a()
             });
             Aabb::around(centers.inspect(&mut note))
         };

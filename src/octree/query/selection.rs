@@ -103,16 +103,10 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         Selection { tree, mask, filter }
     }
 
-    /// The index that this is a view of.
-    #[inline(always)]
-    pub(crate) fn tree(&self) -> &'a Octree<K, T> {
-        self.tree
-    }
-
     #[inline(always)]
     pub(super) fn view(&self) -> View<'a> {
         View {
-            layout: &self.tree().layout,
+            layout: &self.tree.layout,
             mask: self.mask,
         }
     }
@@ -130,7 +124,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
 
     /// Tests the layers and the filter.
     #[inline(always)]
-    pub(crate) fn contains(&self, slot: u32) -> bool {
+    pub(super) fn contains(&self, slot: u32) -> bool {
         self.mask
             .is_none_or(|mask| self.hit(slot).layers() & mask != 0)
             && self.accepts(slot)

@@ -6,7 +6,7 @@ use super::View;
 use crate::octree::layout::{FANOUT, LEAF, NONE};
 
 /// A pass over at most this many items stays on the calling thread.
-pub(in crate::octree) const SERIAL_PASS: usize = 1024;
+const SERIAL_PASS: usize = 1024;
 
 /// The leaves that start in a run of slots. Runs that share out a tree thus share out its leaves,
 /// and how they do so changes no order.
