@@ -1,7 +1,7 @@
 //! Hints that memory will soon be used. These are the crate's only `unsafe`.
 
 /// The bytes in a cache line.
-const LINE: usize = 64;
+pub(crate) const LINE: usize = 64;
 
 /// Starts loading `slice[index]` into the cache. Any index will do.
 #[inline(always)]

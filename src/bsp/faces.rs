@@ -7,7 +7,8 @@ use super::Flaw;
 use super::piece::CAPACITY;
 use super::slab::Slab;
 use crate::octree::COORDINATE_LIMIT;
-use crate::shape::polygon::{area_vector, centroid, is_convex, is_degenerate, magnitude};
+use crate::shape::magnitude;
+use crate::shape::polygon::{area_vector, centroid, is_convex, is_degenerate};
 
 /// Triangulating a tangled outline takes up to cubic time.
 pub(super) const MAX_CORNERS: usize = 1024;

@@ -5,6 +5,7 @@ use glam::{DVec3, Vec3};
 
 use super::slab::{Slab, TOLERANCE};
 use crate::Aabb;
+use crate::shape::plane::dot;
 use crate::shape::polygon::{self, Side};
 
 /// The most corners that a piece has: one vector tests them all.
@@ -114,9 +115,9 @@ impl Piece {
     #[inline(always)]
     pub fn sides<S: Simd>(&self, simd: S, slab: &Slab) -> Sides {
         let ([x, y, z], normal) = (self.load(simd), slab.plane.normal);
-        let (x, y, z) = (x * normal.x, y * normal.y, z * normal.z);
-        let height = x + y + z + slab.plane.offset;
-        let slack = (x.abs() + y.abs() + z.abs()) * TOLERANCE + slab.slack;
+        let height = dot([x, y, z], normal.to_array()) + slab.plane.offset;
+        let size = (x * normal.x).abs() + (y * normal.y).abs() + (z * normal.z).abs();
+        let slack = size * TOLERANCE + slab.slack;
         Sides {
             front: height.simd_gt(slack).to_bitmask() as u8,
             back: height.simd_lt(-slack).to_bitmask() as u8,

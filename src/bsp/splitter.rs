@@ -5,7 +5,9 @@ use glam::DVec3;
 
 use super::piece::Piece;
 use super::slab::Slab;
-use crate::shape::polygon::{area_vector, magnitude};
+use crate::shape::magnitude;
+use crate::shape::plane::dot;
+use crate::shape::polygon::area_vector;
 use crate::simd::LANES;
 
 /// Up to this many pieces are cheaper to peel off one by one than to cut with an auxiliary plane.
@@ -171,14 +173,13 @@ impl Set<'_> {
 /// The least and greatest of four corners along each normal.
 #[inline(always)]
 fn extent<S: Simd>(
-    &[x, y, z]: &[f32x16<S>; 3],
+    normals: &[f32x16<S>; 3],
     piece: &Piece,
     first: usize,
 ) -> (f32x16<S>, f32x16<S>) {
-    let mut heights = [x; 4];
+    let mut heights = [normals[0]; 4];
     for (i, height) in heights.iter_mut().enumerate() {
-        let at = piece.corner(first + i);
-        *height = x * at.x + y * at.y + z * at.z;
+        *height = dot(*normals, piece.corner(first + i).to_array());
     }
     let [a, b, c, d] = heights;
     (a.min(b).min(c.min(d)), a.max(b).max(c.max(d)))

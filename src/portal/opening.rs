@@ -5,7 +5,8 @@ use glam::{DVec3, Vec3};
 use super::{LevelError, PortalId, ROUNDING};
 use crate::Aabb;
 use crate::octree::COORDINATE_LIMIT;
-use crate::shape::polygon::{area_vector, centroid, edges, is_convex, is_degenerate, magnitude};
+use crate::shape::magnitude;
+use crate::shape::polygon::{area_vector, centroid, edges, is_convex, is_degenerate};
 
 pub(super) const MAX_CORNERS: usize = 64;
 /// How far a corner may lie off the plane, as a share of the portal's size.

@@ -14,8 +14,8 @@ use super::opening::Opening;
 use super::set::Set;
 use super::trace::{Beam, Trace, widened};
 use crate::Aabb;
-use crate::shape::Plane;
-use crate::shape::polygon::{self, Side, area_vector, edges, magnitude};
+use crate::shape::polygon::{self, Side, area_vector, edges};
+use crate::shape::{Plane, magnitude};
 
 /// After this many beams one way through a portal, a last one takes the whole portal. That bounds
 /// the work on any level.

@@ -2,7 +2,7 @@
 
 use glam::{DMat4, DVec3, DVec4, Mat4, Vec3};
 
-use super::{Aabb, Boxes, Plane, Region, Shape};
+use super::{Aabb, Boxes, Plane, Region, Shape, magnitude};
 use crate::simd::Real;
 
 /// The relative error of a plane test in `f32`, with room to spare.
@@ -41,7 +41,7 @@ impl Frustum {
 
         // Rounding grows with the coordinates. In perspective, opening the sides a little covers
         // the part that grows with distance; the rest depends on where the camera is.
-        let magnitudes = ends.map(|end| end.map_or(f64::NAN, |(min, max)| magnitude(min, max)));
+        let magnitudes = ends.map(|end| end.map_or(f64::NAN, |(min, max)| magnitude(&[min, max])));
         let magnitude = if w.truncate() == DVec3::ZERO {
             magnitudes[0].max(magnitudes[1])
         } else {
@@ -56,7 +56,7 @@ impl Frustum {
             _ if !matrix.is_finite() || w == DVec4::ZERO => Aabb::EMPTY,
             [Some(a), Some(b)] => {
                 let (min, max) = (a.0.min(b.0), a.1.max(b.1));
-                let slack = 4.0 * ROUNDING * self::magnitude(min, max);
+                let slack = 4.0 * ROUNDING * self::magnitude(&[min, max]);
                 Aabb::new((min - slack).as_vec3(), (max + slack).as_vec3())
             }
             _ => Aabb::new(Vec3::NEG_INFINITY, Vec3::INFINITY),
@@ -101,10 +101,6 @@ fn cross_section(matrix: &DMat4, depth: f64) -> Option<(DVec3, DVec3)> {
         (min, max) = (min.min(point), max.max(point));
     }
     Some((min, max))
-}
-
-fn magnitude(min: DVec3, max: DVec3) -> f64 {
-    min.abs().max(max.abs()).max_element()
 }
 
 fn widened(plane: DVec4, magnitude: f64) -> Plane {

@@ -2,14 +2,14 @@
 
 mod aabb;
 mod frustum;
-mod plane;
+pub(crate) mod plane;
 #[cfg(any(feature = "bsp", feature = "portal"))]
 pub(crate) mod polygon;
 mod ray;
 mod region;
 mod sphere;
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 pub use aabb::Aabb;
 pub(crate) use aabb::{Boxes, distance_squared};
@@ -27,4 +27,11 @@ pub(crate) fn vec3<const N: usize>(point: impl Into<[f32; N]>) -> Vec3 {
     const { assert!(N == 2 || N == 3, "a point has 2 or 3 coordinates") };
     let point = point.into();
     Vec3::new(point[0], point[1], point.get(2).copied().unwrap_or(0.0))
+}
+
+/// The largest coordinate, sign aside.
+#[inline(always)]
+pub(crate) fn magnitude(points: &[DVec3]) -> f64 {
+    let largest = (points.iter()).fold(DVec3::ZERO, |most, at| most.max(at.abs()));
+    largest.max_element()
 }

@@ -1,5 +1,7 @@
 //! Oriented planes.
 
+use std::ops::{Add, Mul};
+
 use glam::Vec3;
 
 use super::Boxes;
@@ -12,12 +14,23 @@ pub(crate) struct Plane {
     pub offset: f32,
 }
 
+/// A dot product of floats or vectors, always summed in one order, so that a height above a plane
+/// has the same bits whether the lanes hold points or planes.
+#[inline(always)]
+pub(crate) fn dot<A, B>([x, y, z]: [A; 3], [u, v, w]: [B; 3]) -> A
+where
+    A: Add<Output = A> + Mul<B, Output = A>,
+{
+    x * u + y * v + z * w
+}
+
 impl Plane {
     /// The height above the plane, in lengths of the normal.
     #[inline(always)]
-    pub fn height<F: Real>(&self, [x, y, z]: [F; 3]) -> F {
-        let normal = self.normal;
-        x * x.like(normal.x) + y * x.like(normal.y) + z * x.like(normal.z) + x.like(self.offset)
+    pub fn height<F: Real>(&self, point: [F; 3]) -> F {
+        let (normal, x) = (self.normal, point[0]);
+        let normal = [x.like(normal.x), x.like(normal.y), x.like(normal.z)];
+        dot(point, normal) + x.like(self.offset)
     }
 
     /// The height of the corner farthest to the front.

@@ -25,15 +25,6 @@ pub(crate) fn area_vector(corners: &[DVec3]) -> DVec3 {
         .sum()
 }
 
-/// The largest coordinate, sign aside.
-#[inline(always)]
-pub(crate) fn magnitude(corners: &[DVec3]) -> f64 {
-    (corners
-        .iter()
-        .fold(DVec3::ZERO, |most, at| most.max(at.abs())))
-    .max_element()
-}
-
 /// The mean of the corners.
 #[inline(always)]
 pub(crate) fn centroid(corners: &[DVec3]) -> DVec3 {

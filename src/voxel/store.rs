@@ -6,12 +6,11 @@
 //!   child and, in a chunk, one for each voxel of each brick. Popcounts find them.
 //! - No mixed child is uniform.
 
-use std::hint::black_box;
-
 use fearless_simd::{Level, dispatch};
 
 use super::grid::{CHUNK, has, indices, rank};
 use super::pool::{Block, Pool};
+use crate::prefetch::{LINE, prefetch_run};
 
 /// Two levels of an octree.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,15 +105,8 @@ impl<V: Copy + Eq> Store<V> {
     /// Starts to load a chunk's values, so that this cache miss overlaps the one on its bricks.
     #[inline(always)]
     pub fn prefetch_values(&self, chunk: &Node) {
-        let start = chunk.values.start();
-        for line in 0..3 {
-            black_box(
-                self.values
-                    .items
-                    .get(start + line * 64 / size_of::<V>().max(1))
-                    .copied(),
-            );
-        }
+        let three_lines = 3 * LINE / size_of::<V>().max(1);
+        prefetch_run(&self.values.items, chunk.values.start(), three_lines);
     }
 
     /// How many of a chunk's values belong to the children before `index`.
