@@ -1,8 +1,5 @@
 //! Balls bounce off each other and off static scenery: a broad phase with `pairs` and `pairs_with`.
 
-#[path = "viewer/mod.rs"]
-mod viewer;
-
 use clap::Parser;
 use hecs_spatial::glam::{Vec2, vec2};
 use hecs_spatial::hecs::World;

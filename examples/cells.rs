@@ -1,8 +1,5 @@
 //! Draws the octree's cells over a 2D and a 3D scene, and walks them for a level of detail.
 
-#[path = "viewer/mod.rs"]
-mod viewer;
-
 use std::f32::consts::TAU;
 
 use clap::Parser;

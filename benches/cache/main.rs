@@ -2,13 +2,8 @@
 //!
 //! `ENTITIES=100000,10000000 cargo bench --bench cache` chooses the sizes. See docs/cache.md.
 
-mod flat;
 mod layouts;
-mod names;
-mod pointer;
-#[path = "../common/scenes.rs"]
-mod scenes;
-#[path = "../common/timing.rs"]
+#[path = "../operations/timing.rs"]
 mod timing;
 
 use std::cell::LazyCell;
@@ -17,7 +12,7 @@ use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
 use hecs_spatial::SimdLevel;
 use hecs_spatial::glam::Vec3;
 use layouts::Stage;
-use names::{BUILDS, LAYOUTS};
+use layouts::names::{BUILDS, LAYOUTS};
 use scenes::Steering;
 
 const SIZES: &str = "1000,3000,10000,30000,100000,300000,1000000";

@@ -6,9 +6,9 @@ use hecs_spatial::glam::{Mat4, Vec3, camera};
 use hecs_spatial::hecs::{Entity, World};
 use hecs_spatial::{Aabb, Frustum, Item, Ray, Region, SimdLevel, Sphere, WorldIndex};
 use rayon::prelude::*;
+use scenes::{HalfExtents, Position};
 
 use crate::crowd::{COUNT, RARE};
-use crate::scenes::{self, HalfExtents, Position};
 use crate::suite::{PROBES, Suite};
 use crate::timing::time;
 
@@ -21,7 +21,7 @@ struct Boxes {
 
 impl Boxes {
     fn new(scene: &str, level: SimdLevel) -> Self {
-        let boxes = scenes::boxes(scene, COUNT);
+        let boxes = scenes::box_scene(scene, COUNT);
         let homes: Vec<_> = boxes.iter().map(Aabb::center).collect();
         let mut scene = Self {
             world: scenes::world_of_boxes(&boxes),

@@ -3,13 +3,10 @@
 use std::cell::LazyCell;
 
 use hecs_spatial::bsp::{BspTree, Viewpoint};
+use scenes::polygons;
 
+use crate::boxes;
 use crate::suite::{PROBES, Suite};
-use crate::{boxes, scenes};
-
-#[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../src/tests/bsp/scenes.rs"]
-mod polygons;
 
 pub fn all(suite: &mut Suite) {
     let blocks = &LazyCell::new(|| polygons::blocks(&mut fastrand::Rng::with_seed(16), 200));

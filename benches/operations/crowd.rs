@@ -3,8 +3,8 @@
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::{Entity, World};
 use hecs_spatial::{Hit, Item, PerItem, SimdLevel, Sphere, WorldIndex};
+use scenes::{Position, Steering, Velocity};
 
-use crate::scenes::{self, Position, Steering, Velocity};
 use crate::suite::PROBES;
 
 pub const COUNT: usize = 100_000;
@@ -36,7 +36,7 @@ pub struct Crowd {
 
 impl Crowd {
     pub fn new(scene: &str, count: usize, neighbors: usize) -> Self {
-        let homes = scenes::points(scene, count);
+        let homes = scenes::point_scene(scene, count);
         let radius = scenes::radius_for(&homes, neighbors);
         let mut crowd = Self {
             world: scenes::world_of_points(&homes),

@@ -5,9 +5,9 @@ use std::time::Duration;
 use hecs_spatial::glam::{Vec3, Vec3A};
 use hecs_spatial::hecs::{Entity, EntityBuilder, World};
 use hecs_spatial::{Item, SimdLevel, WorldIndex};
+use scenes::{Position, Steering, Velocity};
 
 use crate::crowd::{AWKWARD, COUNT, Crowd, NEIGHBORS, SIZES};
-use crate::scenes::{self, Position, Steering, Velocity};
 use crate::suite::Suite;
 use crate::timing::{pool, time};
 

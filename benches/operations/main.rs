@@ -11,10 +11,7 @@ mod crowd;
 mod frames;
 mod passes;
 mod queries;
-#[path = "../common/scenes.rs"]
-mod scenes;
 mod suite;
-#[path = "../common/timing.rs"]
 mod timing;
 #[cfg(feature = "voxel")]
 mod voxels;

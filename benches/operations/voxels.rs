@@ -6,9 +6,9 @@ use hecs_spatial::Aabb;
 use hecs_spatial::glam::{IVec3, Vec3, ivec3};
 use hecs_spatial::voxel::VoxelOctree;
 
+use crate::boxes;
 use crate::suite::{PROBES, Suite};
 use crate::timing::time;
-use crate::{boxes, scenes};
 
 fn ground() -> Vec<(IVec3, u8)> {
     let column = |number: i32| {

@@ -1,8 +1,8 @@
 //! How much is left to draw, beside frustum culling and beside the oracle.
 
 use fastrand::Rng;
+use scenes::building::samples;
 
-use crate::building::samples;
 use crate::stage::{Stage, Viewer, median};
 
 /// The oracle is slow, so it gets fewer cameras.

@@ -1,8 +1,5 @@
 //! Portal culling against frustum culling alone, in a grid of rooms: counts first, then times.
 
-#[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../src/tests/portal/building.rs"]
-mod building;
 mod counts;
 mod stage;
 

@@ -9,8 +9,7 @@ use hecs_spatial::glam::{IVec3, Vec3, vec3};
 use hecs_spatial::hecs::World;
 use hecs_spatial::portal::{Level, Light, Lighting, Visibility};
 use hecs_spatial::{Aabb, Frustum, Hit, Item, Octree, Sphere, WorldIndex};
-
-use crate::building::{Building, Camera, Lamp, ROOM};
+use scenes::building::{Building, Camera, Lamp, ROOM};
 
 const SIDE: i32 = 32;
 const RADIUS: f32 = 12.0;

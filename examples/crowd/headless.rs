@@ -4,12 +4,12 @@ use anstream::println;
 use anyhow::Result;
 use hecs_spatial::SimdLevel;
 use indicatif::{ProgressBar, ProgressStyle};
+use viewer::{Canvas, Gif};
 
 use crate::Args;
 use crate::sim::model::{Motion, TIME_STEP};
 use crate::sim::{PHASES, Simulation, systems};
 use crate::view::View;
-use crate::viewer::{Canvas, Gif};
 
 const DEFAULT_STEPS: usize = 600;
 const GIF_FRAMES: usize = 40;

@@ -9,8 +9,6 @@ mod sim;
 mod tests;
 mod validate;
 mod view;
-#[path = "../viewer/mod.rs"]
-mod viewer;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

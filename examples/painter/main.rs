@@ -1,8 +1,6 @@
 //! Paints translucent polygons and hecs particles from back to front, with no depth buffer.
 
 mod scene;
-#[path = "../viewer/mod.rs"]
-mod viewer;
 
 use std::path::PathBuf;
 

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use hecs_spatial::glam::{Quat, Vec3, vec3};
-
-use crate::viewer::Color;
+use viewer::Color;
 
 const COLORS: [Color; 6] = [
     [240, 90, 80],

@@ -2,8 +2,6 @@
 
 mod house;
 mod plan;
-#[path = "../viewer/mod.rs"]
-mod viewer;
 
 use anyhow::Result;
 use clap::Parser;

@@ -2,9 +2,9 @@
 
 use hecs_spatial::glam::{Vec2, Vec3, Vec3Swizzles, vec2};
 use hecs_spatial::{Frustum, Region, Sphere};
+use viewer::{Canvas, Color, LINE_HEIGHT};
 
 use crate::house::{self, House};
-use crate::viewer::{Canvas, Color, LINE_HEIGHT};
 use crate::{FAR, Game};
 
 const SCALE: f32 = 10.0;

@@ -1,10 +1,5 @@
 //! Casts one ray for each pixel at generated terrain or a MagicaVoxel file.
 
-mod camera;
-mod terrain;
-#[path = "../viewer/mod.rs"]
-mod viewer;
-
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -14,8 +9,7 @@ use hecs_spatial::glam::{IVec3, Vec3, vec2, vec3};
 use hecs_spatial::voxel::{VoxScene, VoxelHit, VoxelOctree};
 use hecs_spatial::{Aabb, Ray};
 use rayon::prelude::*;
-
-use camera::Camera;
+use scenes::voxels::{Camera, terrain};
 use viewer::{Canvas, Color, Input, Key, mix};
 
 /// Water, sand, grass, snow, soil, stone and slate.
@@ -60,7 +54,7 @@ fn main() -> Result<()> {
             )
         }
         None => (
-            VoxelOctree::from_voxels(terrain::terrain(384))?,
+            VoxelOctree::from_voxels(terrain(384))?,
             TERRAIN_COLORS.into(),
         ),
     };

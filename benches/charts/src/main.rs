@@ -1,7 +1,7 @@
 //! Redraws the charts in docs/images from the latest results, and prints the figures behind them.
 
 mod draw;
-#[path = "../../cache/names.rs"]
+#[path = "../../cache/layouts/names.rs"]
 mod names;
 mod results;
 

@@ -2,22 +2,14 @@
 //!
 //! `cargo misses` runs it, and `cargo charts` prints the totals per item. See docs/cache.md.
 
-#[path = "../../cache/flat.rs"]
-mod flat;
-#[path = "../../cache/layouts.rs"]
+#[path = "../../cache/layouts/mod.rs"]
 mod layouts;
-#[path = "../../cache/names.rs"]
-mod names;
-#[path = "../../cache/pointer.rs"]
-mod pointer;
-#[path = "../../common/scenes.rs"]
-mod scenes;
 
 use gungraun::{
     Callgrind, LibraryBenchmarkConfig, library_benchmark, library_benchmark_group, main,
 };
 use hecs_spatial::SimdLevel;
-use layouts::Stage;
+use layouts::{Stage, names};
 
 type Case = (&'static str, usize);
 

@@ -1,8 +1,5 @@
 //! Times contestants side by side: interleaved, by medians, and with their answers compared.
 
-#[path = "../../common/scenes.rs"]
-pub mod scenes;
-
 use std::fmt::Debug;
 use std::fs::File;
 use std::hint::black_box;

@@ -1,9 +1,9 @@
 //! Speed against density, for the model and for real people.
 
 use hecs_spatial::glam::{Vec2, vec2};
+use viewer::{Canvas, Color};
 
 use super::{CORRIDOR, SPEED_TOLERANCE};
-use crate::viewer::{Canvas, Color};
 
 const INK: Color = [40, 44, 56];
 const GRID: Color = [225, 228, 235];

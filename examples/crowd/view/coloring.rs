@@ -3,10 +3,10 @@
 use std::f32::consts::{PI, TAU};
 
 use hecs_spatial::glam::{Vec2, vec2};
+use viewer::{Canvas, Color, gradient};
 
 use crate::sim::model::Motion;
 use crate::sim::perception::SIGHT;
-use crate::viewer::{Canvas, Color, gradient};
 
 /// From west, through north, east and south, and back.
 const COMPASS: [Color; 9] = [
@@ -69,7 +69,7 @@ impl Coloring {
             Self::Density => format!("0{:>26}", format!("{TOP_DENSITY} people per m²")),
         };
         canvas.label(at, &format!("\n{scale}"));
-        let width = crate::viewer::text_width(&scale);
+        let width = viewer::text_width(&scale);
         for x in 0..width as usize {
             let top = at + vec2(8.0 + x as f32, 10.0);
             canvas.fill_rect(

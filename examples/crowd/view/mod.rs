@@ -7,12 +7,12 @@ mod player;
 use hecs_spatial::glam::{Vec2, Vec3Swizzles, vec2};
 use hecs_spatial::hecs::Entity;
 use hecs_spatial::{Cell, Region, Sphere};
+use viewer::{Canvas, Color, mix};
 
 use crate::sim::Simulation;
 use crate::sim::floor::Rect;
 use crate::sim::model::RADIUS;
 use crate::sim::perception::{Body, SIGHT};
-use crate::viewer::{Canvas, Color, mix};
 use camera::Camera;
 pub use coloring::Coloring;
 pub use player::{CONTROLS, Player};

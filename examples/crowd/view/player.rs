@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use hecs_spatial::SimdLevel;
 use hecs_spatial::glam::vec2;
+use viewer::{Canvas, Input, Key, text_width};
 
 use super::View;
 use crate::sim::model::TIME_STEP;
 use crate::sim::{PHASES, Simulation};
-use crate::viewer::{Canvas, Input, Key, text_width};
 
 pub const CONTROLS: &str = "\
 drag, arrows  pan

@@ -4,9 +4,9 @@ use fastrand::Rng;
 use hecs_spatial::Ray;
 use hecs_spatial::bsp::{BspTree, Flaw, Viewpoint};
 use hecs_spatial::glam::{Vec2, Vec3, vec3};
+use scenes::polygons::*;
 
 use super::oracle::{area, area_vector, check_areas, check_view};
-use super::scenes::*;
 
 fn flat(outline: &[(i32, i32)]) -> Vec<Vec3> {
     outline

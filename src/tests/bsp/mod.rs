@@ -4,5 +4,4 @@ mod building;
 mod oracle;
 mod order;
 mod queries;
-mod scenes;
 mod stress;

@@ -4,8 +4,7 @@ use fastrand::Rng;
 use hecs_spatial::Ray;
 use hecs_spatial::bsp::{BspTree, Viewpoint};
 use hecs_spatial::glam::{DVec2, DVec3, Vec3};
-
-use super::scenes::{Polygons, build, point};
+use scenes::polygons::{Polygons, build, point};
 
 fn fan(corners: &[Vec3]) -> impl Iterator<Item = [DVec3; 3]> {
     (2..corners.len()).map(|i| [0, i - 1, i].map(|i| corners[i].as_dvec3()))

@@ -5,9 +5,9 @@ use hecs_spatial::bsp::{Drawable, Viewpoint};
 use hecs_spatial::glam::camera::rh::{proj::directx, view};
 use hecs_spatial::glam::{Quat, Vec3, vec3};
 use hecs_spatial::{Aabb, Frustum, Item, Octree, Ray, Region};
+use scenes::polygons::*;
 
 use super::oracle::{Sight, check_areas, check_view};
-use super::scenes::*;
 use crate::stress::cases;
 
 fn frustum(eye: Vec3, target: Vec3) -> Frustum {

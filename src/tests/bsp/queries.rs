@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use hecs_spatial::glam::{Vec3, vec3};
 use hecs_spatial::{Aabb, Ray};
+use scenes::polygons::*;
 
 use super::oracle::Sight;
-use super::scenes::*;
 use crate::stress::cases;
 
 #[test]

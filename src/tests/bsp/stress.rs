@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use hecs_spatial::bsp::BspTree;
 use hecs_spatial::glam::{Vec2, Vec3};
+use scenes::polygons::*;
 
 use super::oracle::{check_areas, check_extremes, check_view};
-use super::scenes::*;
 use crate::stress::{extreme, seeds};
 
 #[test]

@@ -4,7 +4,6 @@ use fastrand::Rng;
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::{Aabb, Item, Ray, Sphere, WorldIndex};
 
-use super::scenes;
 use super::world::{Position, index_of, rebuild, world_of};
 use crate::stress::setting;
 

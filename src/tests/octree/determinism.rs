@@ -5,8 +5,7 @@ use hecs_spatial::glam::{Mat4, Vec3, Vec4};
 use hecs_spatial::hecs::World;
 use hecs_spatial::{Aabb, Frustum, Hit, Octree, Ray, SimdLevel, Sphere, WorldIndex};
 use rayon::prelude::*;
-
-use super::scenes::{self, Body};
+use scenes::Body;
 
 /// Changes only with a deliberate change to the order of results.
 const GOLDEN: u64 = 5_233_623_512_394_984_552;

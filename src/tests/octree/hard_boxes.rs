@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use hecs_spatial::glam::{Vec2, Vec3};
 use hecs_spatial::{Aabb, Item, Octree, Ray, Region, Sphere};
+use scenes::Tree;
 
 use super::oracle::{self, Oracle};
-use super::scenes::{self, Tree};
 
 const ANY: f32 = f32::INFINITY;
 const UNIT: Aabb = Aabb {

@@ -4,9 +4,9 @@ use fastrand::Rng;
 use hecs_spatial::glam::{Vec2, Vec3, Vec3A};
 use hecs_spatial::{Aabb, Frustum, Item, Octree, Ray, Sphere};
 use rayon::prelude::*;
+use scenes::Tree;
 
 use super::oracle::{self, Oracle};
-use super::scenes::{self, Tree};
 
 const ANY: f32 = f32::INFINITY;
 
@@ -179,7 +179,7 @@ fn bad_positions_are_skipped_and_change_nothing_else() {
 
 #[test]
 fn scaled_and_shifted_scenes() {
-    for kind in 0..6 {
+    for kind in &scenes::KINDS[..8] {
         let positions = scenes::positions(&mut Rng::with_seed(3), kind, 400);
         for (scale, shift) in [(1e-3, 0.0), (1e3, 0.0), (1.0, 1e5), (1.0, 1e7)] {
             check(positions.iter().map(|&at| at * scale + shift));
@@ -205,7 +205,7 @@ fn a_lattice_includes_its_boundaries() {
 
 #[test]
 fn each_point_finds_itself_at_radius_zero() {
-    for kind in 0..scenes::KINDS {
+    for kind in scenes::KINDS {
         let bodies = scenes::points(scenes::positions(&mut Rng::with_seed(4), kind, 300));
         let tree = scenes::tree(&bodies);
         let oracle = Oracle::new(&tree, &bodies, |_| true);
@@ -222,9 +222,9 @@ fn each_point_finds_itself_at_radius_zero() {
 #[test]
 fn a_returned_distance_finds_its_item_and_a_shorter_one_does_not() {
     let mut rng = Rng::with_seed(5);
-    for kind in 0..scenes::KINDS {
+    for (number, kind) in (0..).zip(scenes::KINDS) {
         let tree = scenes::tree(&scenes::points(scenes::positions(&mut rng, kind, 300)));
-        let from = scenes::direction(&mut rng) * 0.5f32.powi(kind as i32 * 9);
+        let from = scenes::direction(&mut rng) * 0.5f32.powi(number * 7);
         for (hit, distance) in tree.k_nearest(from, usize::MAX, ANY) {
             assert_eq!(distance, from.distance(hit.position()));
             assert!(

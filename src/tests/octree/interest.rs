@@ -7,7 +7,6 @@ use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::Entity;
 use hecs_spatial::{Interest, Item, WorldIndex};
 
-use super::scenes;
 use super::world::{Position, index_of, world_of};
 
 #[test]

@@ -1,8 +1,7 @@
 //! Checks the invariants that `octree/layout.rs` states.
 
 use hecs_spatial::{Aabb, Cell};
-
-use super::scenes::{Body, Tree};
+use scenes::{Body, Tree};
 
 pub fn check(tree: &Tree, bodies: &[Body]) {
     assert_eq!(

@@ -8,7 +8,6 @@ mod interest;
 mod invariants;
 mod oracle;
 mod properties;
-mod scenes;
 mod views;
 mod work;
 mod world;

@@ -4,9 +4,9 @@ use fastrand::Rng;
 use hecs_spatial::glam::{Vec3, camera};
 use hecs_spatial::{Aabb, Filter, Frustum, Hit, Ray, Region, Select, Selection, SimdLevel, Sphere};
 use rayon::prelude::*;
+use scenes::{Body, Tree};
 
 use super::invariants;
-use super::scenes::{self, Body, Tree};
 
 /// Whole-world passes are checked on about this many of their items.
 const SAMPLE: usize = 24;

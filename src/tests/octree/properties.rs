@@ -4,7 +4,6 @@ use fastrand::Rng;
 use hecs_spatial::SimdLevel;
 
 use super::oracle::{self, Oracle};
-use super::scenes;
 use crate::stress;
 
 /// Runs `case` with each seed, and names the seed that fails.
@@ -49,13 +48,9 @@ fn two_unrelated_trees_match_the_oracle() {
 #[test]
 fn large_scenes_of_every_kind_match_the_oracle() {
     let (mut rng, levels) = (Rng::with_seed(1), SimdLevel::available());
-    for kind in 0..scenes::KINDS {
+    for (kind, &level) in scenes::KINDS.iter().zip(levels.iter().cycle()) {
         let points = scenes::points(scenes::positions(&mut rng, kind, 20_000));
-        oracle::check_at(&points, levels[kind % levels.len()], &mut rng);
-        oracle::check_at(
-            &scenes::random(&mut rng, 20_000),
-            levels[kind % levels.len()],
-            &mut rng,
-        );
+        oracle::check_at(&points, level, &mut rng);
+        oracle::check_at(&scenes::random(&mut rng, 20_000), level, &mut rng);
     }
 }

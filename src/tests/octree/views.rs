@@ -6,8 +6,6 @@ use hecs_spatial::glam::camera::rh::view::look_to_mat4;
 use hecs_spatial::glam::{DVec4, Mat4, Vec3};
 use hecs_spatial::{Aabb, Frustum, Region};
 
-use super::scenes;
-
 /// Each projection, and the depth of its clip space's near end.
 fn lenses() -> [(Mat4, f64); 8] {
     [

@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use fastrand::Rng;
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::{Aabb, Ray, Region, Sphere};
-
-use super::scenes::{self, Body, Tree};
+use scenes::{Body, Tree};
 
 /// Counts the boxes that a search tests.
 struct Counted {

@@ -8,8 +8,6 @@ use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::{Entity, EntityBuilder, Without, World};
 use hecs_spatial::{Item, Sphere, WorldIndex};
 
-use super::scenes;
-
 pub struct Position(pub Vec3);
 struct Count(usize);
 struct Tag<const N: usize>;

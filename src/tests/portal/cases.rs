@@ -5,8 +5,7 @@ use hecs_spatial::glam::{DVec2, IVec3, Vec3, dvec2, vec3};
 use hecs_spatial::hecs::World;
 use hecs_spatial::portal::{Level, Light, Lighting, PortalId, SectorId, Visibility};
 use hecs_spatial::{Aabb, Frustum, Hit, Item, Octree, WorldIndex};
-
-use super::building::{Building, Door};
+use scenes::building::{Building, Door};
 
 fn frustum(eye: Vec3, forward: Vec3) -> Frustum {
     Frustum::new(

@@ -7,8 +7,7 @@ use hecs_spatial::glam::camera::rh::{proj::directx, view};
 use hecs_spatial::glam::{Mat4, Vec3, vec3};
 use hecs_spatial::portal::{Level, Lighting, SectorId, Visibility};
 use hecs_spatial::{Aabb, Frustum, Hit, Item, Octree, Region, Sphere};
-
-use super::building::Lamp;
+use scenes::building::Lamp;
 
 pub fn direction(rng: &mut Rng) -> Vec3 {
     (vec3(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize()

@@ -1,6 +1,5 @@
 //! Portals against rays cast at real walls.
 
-mod building;
 mod cases;
 mod extremes;
 mod levels;

@@ -8,8 +8,8 @@ use hecs_spatial::glam::{DAffine3, DQuat, DVec2, DVec3, IVec3, Vec3, dvec2, vec3
 use hecs_spatial::portal::{Level, Light, Lighting, SectorId, Visibility};
 use hecs_spatial::{Aabb, Frustum, Item, Octree, Region, SimdLevel, Sphere};
 use rayon::prelude::*;
+use scenes::building::*;
 
-use super::building::*;
 use super::extremes::{self, direction, ids};
 use crate::stress::{extreme, seeds};
 

@@ -8,8 +8,6 @@
 mod invariants;
 #[path = "../../octree/oracle.rs"]
 mod oracle;
-#[path = "../../octree/scenes.rs"]
-mod scenes;
 
 use fuzz::Input;
 use hecs_spatial::glam::{Mat4, Vec3};

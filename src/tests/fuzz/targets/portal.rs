@@ -1,11 +1,9 @@
 //! Any sectors, portals, entities, lights and cameras.
 
 #![no_main]
-// The tests use the rest of these modules.
+// The tests use the rest of this module.
 #![allow(dead_code)]
 
-#[path = "../../portal/building.rs"]
-mod building;
 #[path = "../../portal/extremes.rs"]
 mod extremes;
 

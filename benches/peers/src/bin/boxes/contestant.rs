@@ -3,8 +3,8 @@
 use hecs_spatial::glam::{Mat4, Vec3, Vec3A, Vec4};
 use hecs_spatial::hecs::World;
 use hecs_spatial::{Aabb, Frustum, Item, Ray, Region, WorldIndex};
-use peers::scenes::{HalfExtents, Position};
 use rayon::prelude::*;
+use scenes::{HalfExtents, Position};
 
 /// Each method returns a total that all contestants must agree on. An entity's id is its row.
 pub trait Contestant {

@@ -12,7 +12,7 @@ use contestant::{Contestant, Ours};
 use hecs_spatial::glam::{Vec3, camera};
 use hecs_spatial::{Aabb, SimdLevel};
 use parry::Parry;
-use peers::{Race, scenes};
+use peers::Race;
 
 const PROBES: usize = 20_000;
 const CAMERAS: usize = 50;
@@ -55,7 +55,7 @@ fn run<'a, A: PartialEq + Debug>(
 fn race(scene: &str, count: usize) {
     println!("\n{scene}, {count} boxes");
     peers::record_as(scene, count);
-    let boxes = scenes::boxes(scene, count);
+    let boxes = scenes::box_scene(scene, count);
     let homes: Vec<_> = boxes.iter().map(Aabb::center).collect();
     let world = &scenes::world_of_boxes(&boxes);
     let field: [(_, Box<dyn Contestant>); 5] = [

@@ -12,8 +12,8 @@ use obvhs::cwbvh::CwBvh;
 use obvhs::cwbvh::builder::build_cwbvh;
 use obvhs::ray::{Ray, RayHit};
 use obvhs::{BvhBuildParams, traverse};
-use peers::scenes::{HalfExtents, Position};
 use rayon::prelude::*;
+use scenes::{HalfExtents, Position};
 
 use crate::contestant::{Contestant, Planes, bounds, pair};
 

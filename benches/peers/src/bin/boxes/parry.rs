@@ -6,7 +6,7 @@ use parry3d::bounding_volume::Aabb;
 use parry3d::math::Vector;
 use parry3d::partitioning::{Bvh, BvhBuildStrategy, BvhLeafUpdateStatus, BvhWorkspace};
 use parry3d::query::{Ray, RayCast};
-use peers::scenes::{HalfExtents, Position};
+use scenes::{HalfExtents, Position};
 
 use crate::contestant::{Contestant, Planes, bounds, pair};
 

@@ -1,6 +1,6 @@
 //! BSP trees against Servo's plane-split, and against sorting by depth.
 
-mod scenes;
+mod meshes;
 
 use std::hint::black_box;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use hecs_spatial::glam::{DVec3, Vec3};
 use hecs_spatial::{Frustum, Item, Octree, Ray};
 use peers::Race;
 use plane_split::{BspSplitter, Polygon};
-use scenes::Polygons;
+use scenes::polygons::Polygons;
 
 /// Enough different views that no branch predictor learns them.
 const VIEWS: usize = 64;
@@ -28,11 +28,11 @@ struct Args {
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    race("1,000 quads", &scenes::quads(1000));
+    race("1,000 quads", &meshes::quads(1000));
     for path in &args.meshes {
-        race(&path.display().to_string(), &scenes::obj(path)?);
+        race(&path.display().to_string(), &meshes::obj(path)?);
     }
-    let (small, large) = (scenes::globe(2000), scenes::globe(20_000));
+    let (small, large) = (meshes::globe(2000), meshes::globe(20_000));
     println!("\nconvex: {} and {} faces", small.len(), large.len());
     println!(
         "fragments: {} and {}",
@@ -101,7 +101,7 @@ fn race(name: &str, polygons: &Polygons) {
 /// Each contestant hands over the source of every fragment, in order.
 fn race_orders(tree: &BspTree, splitter: &mut BspSplitter<usize>) {
     let mut rng = Rng::with_seed(2);
-    let views: Vec<Vec3> = (0..VIEWS).map(|_| scenes::direction(&mut rng)).collect();
+    let views: Vec<Vec3> = (0..VIEWS).map(|_| meshes::direction(&mut rng)).collect();
     let centers: Vec<(Vec3, u32)> = (tree.fragments())
         .map(|part| {
             (

@@ -3,7 +3,7 @@
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::{Entity, World};
 use hecs_spatial::{Item, PerItem, Sphere, WorldIndex};
-use peers::scenes::{Position, Steering, Velocity};
+use scenes::{Position, Steering, Velocity};
 
 pub const K: usize = 8;
 

@@ -3,8 +3,8 @@
 
 use hecs_spatial::glam::{UVec3, Vec3};
 use hecs_spatial::hecs::World;
-use peers::scenes::{Position, Steering, Velocity};
 use rayon::prelude::*;
+use scenes::{Position, Steering, Velocity};
 
 use crate::contestant::{Contestant, Nearest, total};
 

@@ -13,7 +13,7 @@ use grid::Grid;
 use hecs_spatial::SimdLevel;
 use hecs_spatial::glam::Vec3;
 use peers::Race;
-use peers::scenes::{self, FASTEST, Steering};
+use scenes::{FASTEST, Steering};
 use trees::{Kiddo, Library, Packed, Rstar};
 
 const NEIGHBORS: usize = 24;
@@ -72,7 +72,7 @@ fn main() -> Result<(), String> {
     }
     for &size in sizes.iter().filter(|_| files.is_empty()) {
         for scene in &scenes {
-            race(scene, &scenes::points(scene, size as usize), &peers);
+            race(scene, &scenes::point_scene(scene, size as usize), &peers);
         }
     }
     Ok(())

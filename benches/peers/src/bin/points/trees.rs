@@ -7,10 +7,10 @@ use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::World;
 use kiddo::{ImmutableKdTree, SquaredEuclidean};
 use packed_spatial_index::{Box3D, Index3DBuilder, NeighborWorkspace, Point3D, SimdIndex3D};
-use peers::scenes::{Position, Steering, Velocity};
 use rayon::prelude::*;
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
+use scenes::{Position, Steering, Velocity};
 
 use crate::contestant::{Contestant, K, Nearest, total};
 

@@ -1,11 +1,7 @@
 //! The voxel octree against a dense grid and parry3d's `Voxels`.
 
-#[path = "../../../../../examples/voxels/camera.rs"]
-mod camera;
 mod dda;
-mod scenes;
-#[path = "../../../../../examples/voxels/terrain.rs"]
-mod terrain;
+mod inputs;
 
 use std::hint::black_box;
 use std::path::PathBuf;
@@ -19,9 +15,10 @@ use parry3d::math::{IVector, Vector};
 use parry3d::query::RayCast;
 use parry3d::shape::Voxels;
 use peers::Race;
+use scenes::voxels::terrain;
 
 use dda::BitGrid;
-use scenes::{Rays, Scene};
+use inputs::{Rays, Scene};
 
 /// The voxel octree against a dense grid and parry3d's `Voxels`.
 #[derive(Parser)]
@@ -58,8 +55,8 @@ fn main() {
         println!("\n{name}: {} voxels, {simd}", tree.len());
         if wants(Work::Rays) {
             let peers = (BitGrid::new(&scene), parry_shape(&parry_keys(&scene)));
-            race_rays("camera rays", &scenes::camera_rays(&tree), &tree, &peers);
-            race_rays("random rays", &scenes::random_rays(&tree), &tree, &peers);
+            race_rays("camera rays", &inputs::camera_rays(&tree), &tree, &peers);
+            race_rays("random rays", &inputs::random_rays(&tree), &tree, &peers);
         }
         if wants(Work::Build) {
             race_builds(&scene);
@@ -72,10 +69,10 @@ fn main() {
         }
     };
     if args.work != [Work::Edit] {
-        run("terrain", terrain::terrain(512));
-        run("shells", scenes::shells(200, 1024));
+        run("terrain", terrain(512));
+        run("shells", inputs::shells(200, 1024));
         for path in &args.files {
-            run(&path.display().to_string(), scenes::load(path));
+            run(&path.display().to_string(), inputs::load(path));
         }
     }
     if wants(Work::Memory) {
@@ -88,8 +85,8 @@ fn main() {
     }
     if wants(Work::Edit) {
         println!();
-        let terrains = [33, 345].map(terrain::terrain);
-        let shells = [scenes::shells(3, 256), scenes::shells(3000, 2560)];
+        let terrains = [33, 345].map(terrain);
+        let shells = [inputs::shells(3, 256), inputs::shells(3000, 2560)];
         for (name, scenes) in [("terrain", terrains), ("shells", shells)] {
             race_edits(&format!("edit {name}, nearby"), &scenes, 10_000);
             race_edits(&format!("edit {name}, anywhere"), &scenes, usize::MAX);
@@ -181,7 +178,7 @@ fn race_builds(scene: &Scene) {
 fn report_memory(scene: &Scene, tree: &VoxelOctree<u8>) {
     let whole = tree.heap_size() as f64 / tree.len() as f64;
     // Values that all differ keep anything from collapsing, so that each voxel stores one.
-    let surface = scenes::surface(scene, tree)
+    let surface = inputs::surface(scene, tree)
         .into_iter()
         .map(|voxel| voxel.0);
     let surface = build(&surface.zip(0_u32..).collect::<Vec<_>>());
@@ -218,7 +215,7 @@ fn race_edits(work: &str, scenes: &[Scene; 2], region: usize) {
 
 /// The calls that have no peer here.
 fn time_queries(tree: &VoxelOctree<u8>) {
-    let rays = scenes::random_rays(tree);
+    let rays = inputs::random_rays(tree);
     let time = |work: &str, query: &dyn Fn(Vec3, Vec3) -> bool| {
         let run = || rays.iter().filter(|ray| query(ray.0, ray.1)).count();
         Race::new(work).per(rays.len()).enter("octree", run).run();

@@ -1,10 +1,9 @@
 //! What the examples draw with: a canvas, image files and a window.
 //!
-//! ```ignore
-//! #[path = "viewer/mod.rs"]
-//! mod viewer;
+//! ```no_run
+//! use clap::Parser;
 //!
-//! #[derive(clap::Parser)]
+//! #[derive(Parser)]
 //! struct Args {
 //!     #[command(flatten)]
 //!     output: viewer::Output,
@@ -15,10 +14,8 @@
 //!     canvas.clear([16, 18, 24]);
 //!     canvas.disc(input.mouse, 20.0, [255, 200, 80]);
 //! })?;
+//! # anyhow::Ok(())
 //! ```
-
-// Each example uses its own part of this module.
-#![allow(dead_code, unused_imports)]
 
 mod canvas;
 mod files;

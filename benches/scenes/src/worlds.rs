@@ -1,11 +1,11 @@
-//! Scenes for the criterion benchmarks and the races against peers.
-
-#![allow(dead_code, reason = "each benchmark uses some of the scenes")]
+//! The benchmarks' scenes, as hecs worlds that move a little each frame.
 
 use fastrand::Rng;
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::World;
 use hecs_spatial::{Aabb, Item, Octree, Sphere};
+
+use crate::{direction, in_cube, positions};
 
 pub struct Position(pub Vec3);
 /// Small whole numbers, so that sums are exact in any order.
@@ -17,39 +17,13 @@ pub struct Steering(pub Vec3);
 /// The largest sum of one velocity's components.
 pub const FASTEST: f64 = 24.0;
 
-pub fn in_cube(rng: &mut Rng) -> Vec3 {
-    Vec3::new(rng.f32(), rng.f32(), rng.f32())
-}
-
-/// A standard normal in each coordinate.
-pub fn gaussian(rng: &mut Rng) -> Vec3 {
-    let mut normal =
-        || (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos();
-    Vec3::new(normal(), normal(), normal())
-}
-
-/// `count` points of a named scene, in random order and roughly a unit apart.
-pub fn points(scene: &str, count: usize) -> Vec<Vec3> {
-    let rng = &mut Rng::with_seed(7);
-    let side = (count as f32).cbrt();
-    let centers: Vec<_> = (0..32).map(|_| in_cube(rng)).collect();
-    let point = |number: usize| match scene {
-        "uniform" => in_cube(rng) * side,
-        "clustered" => (centers[rng.usize(..32)] * 3.0 + gaussian(rng) * 0.1) * side,
-        "flat" => in_cube(rng) * Vec3::new(1.0, 0.0, 1.0) * (count as f32).sqrt(),
-        "outliers" if number < 3 => Vec3::AXES[number] * [1e6, -1e10, 1e17][number],
-        "outliers" => in_cube(rng) * side,
-        // Six nested cubes, each a thousand times as dense as the one around it.
-        "nested" => (in_cube(rng) - 0.3) * side * 10f32.powi(rng.i32(-3..3)),
-        "towns" => centers[rng.usize(..32)] * 1e6 + in_cube(rng) * side * 0.315,
-        "line" => Vec3::X * rng.f32() * count as f32,
-        "piles" => centers[rng.usize(..2)],
-        _ => panic!("there is no scene named {scene}"),
-    };
-    (0..count).map(point).collect()
+/// Points of a named kind, the same on every call.
+pub fn point_scene(kind: &str, count: usize) -> Vec<Vec3> {
+    positions(&mut Rng::with_seed(7), kind, count)
 }
 
 /// The radius within which a point has `neighbors` others, on average. Repeats do not count.
+#[inline]
 pub fn radius_for(points: &[Vec3], neighbors: usize) -> f32 {
     let tree: Octree<usize> = points
         .iter()
@@ -73,7 +47,7 @@ pub fn radius_for(points: &[Vec3], neighbors: usize) -> f32 {
 }
 
 /// Boxes of a named scene. Equal ones make about two pairs a box.
-pub fn boxes(scene: &str, count: usize) -> Vec<Aabb> {
+pub fn box_scene(scene: &str, count: usize) -> Vec<Aabb> {
     let rng = &mut Rng::with_seed(8);
     let side = (count as f32).cbrt();
     let around = |(number, center): (usize, Vec3)| {
@@ -87,7 +61,7 @@ pub fn boxes(scene: &str, count: usize) -> Vec<Aabb> {
         };
         Aabb::new(center - size / 2.0, center + size / 2.0)
     };
-    let mut boxes: Vec<_> = points("uniform", count)
+    let mut boxes: Vec<_> = point_scene("uniform", count)
         .into_iter()
         .enumerate()
         .map(around)
@@ -97,7 +71,7 @@ pub fn boxes(scene: &str, count: usize) -> Vec<Aabb> {
 }
 
 pub fn velocity(rng: &mut Rng) -> Velocity {
-    Velocity((in_cube(rng) * 8.0).floor() + 1.0)
+    Velocity(in_cube(rng, 8.0).floor() + 1.0)
 }
 
 pub fn world_of_points(points: &[Vec3]) -> World {
@@ -124,7 +98,7 @@ pub fn world_of_boxes(boxes: &[Aabb]) -> World {
 pub fn jiggle(world: &World, homes: &[Vec3], step: f32, frame: u64) {
     for (position, home) in world.query::<&mut Position>().iter().zip(homes) {
         let [x, y, z] = home.to_array().map(|value| u64::from(value.to_bits()));
-        let offset = in_cube(&mut Rng::with_seed(x << 32 ^ y << 16 ^ z ^ frame << 7)) * 2.0 - 1.0;
+        let offset = direction(&mut Rng::with_seed(x << 32 ^ y << 16 ^ z ^ frame << 7));
         // Ground stays flat.
         position.0 = *home + Vec3::select(home.cmpeq(Vec3::ZERO), Vec3::ZERO, offset * step);
     }
@@ -134,6 +108,6 @@ pub fn jiggle(world: &World, homes: &[Vec3], step: f32, frame: u64) {
 pub fn probes(points: &[Vec3], count: usize, spread: f32) -> Vec<Vec3> {
     let rng = &mut Rng::with_seed(11);
     (0..count)
-        .map(|_| points[rng.usize(..points.len())] + (in_cube(rng) - 0.5) * spread)
+        .map(|_| points[rng.usize(..points.len())] + (in_cube(rng, 1.0) - 0.5) * spread)
         .collect()
 }

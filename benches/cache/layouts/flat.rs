@@ -6,7 +6,7 @@ use std::ops::Range;
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::{Aabb, Cell};
 
-use crate::layouts::Ball;
+use super::Ball;
 
 struct Node {
     bounds: Aabb,

@@ -3,7 +3,7 @@
 use hecs_spatial::Aabb;
 use hecs_spatial::glam::Vec3;
 
-use crate::layouts::{Ball, Body};
+use super::{Ball, Body};
 
 /// The same as our leaves hold.
 const CAPACITY: usize = 32;

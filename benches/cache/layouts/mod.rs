@@ -1,12 +1,14 @@
 //! One frame on each layout: rebuild, sum everyone's neighbours' velocities, write the sums back.
 
+mod flat;
+pub mod names;
+mod pointer;
+
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::{Entity, World};
 use hecs_spatial::{Aabb, Item, SimdLevel, Sphere, WorldIndex};
 use rayon::prelude::*;
-
-use crate::scenes::{self, Position, Steering, Velocity};
-use crate::{flat, pointer};
+use scenes::{Position, Steering, Velocity};
 
 /// About 24 neighbours, at one entity to a unit cube.
 const RADIUS: f32 = 1.8;
@@ -78,7 +80,7 @@ impl Stage {
             "ours_pass" => Layout::Pass,
             _ => panic!("there is no layout named {layout}"),
         };
-        let homes = scenes::points("uniform", count);
+        let homes = scenes::point_scene("uniform", count);
         let mut index = WorldIndex::new();
         index.set_simd_level(level);
         Self {

@@ -4,7 +4,7 @@ use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
 
 use anyhow::Result;
-use hecs_spatial::glam::Vec2;
+use glam::Vec2;
 use minifb::{InputCallback, Key, MouseButton, MouseMode, WindowOptions};
 
 use super::Canvas;

@@ -1,5 +1,5 @@
 //! A grid of rooms with real walls, and an oracle that casts rays against those walls. It knows
-//! nothing of sectors or beams. The benchmark uses it too.
+//! nothing of sectors or beams.
 
 use fastrand::Rng;
 use hecs_spatial::glam::{DAffine3, DMat4, DVec2, DVec3, IVec3, Mat4, Vec3, dvec2};

@@ -1,17 +1,12 @@
 //! The polygons to race on.
 
-#[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../../../../src/tests/bsp/scenes.rs"]
-mod tests;
-
 use std::f32::consts::TAU;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use hecs_spatial::glam::{Quat, Vec3, vec3};
-
-pub use tests::Polygons;
+use scenes::polygons::{self, Polygons};
 
 pub fn direction(rng: &mut Rng) -> Vec3 {
     let (z, angle) = (rng.f32() * 2.0 - 1.0, rng.f32() * TAU);
@@ -41,7 +36,7 @@ pub fn quads(count: usize) -> Polygons {
 pub fn globe(faces: usize) -> Polygons {
     let rings = (faces as f32 / 2.0).sqrt().round() as usize;
     let tilt = Quat::from_scaled_axis(vec3(0.3, 0.5, 0.7));
-    tests::transformed(tests::globe(rings), |at| tilt * at)
+    polygons::transformed(polygons::globe(rings), |at| tilt * at)
 }
 
 /// The triangles of an OBJ file. plane-split takes neither bent nor concave faces.

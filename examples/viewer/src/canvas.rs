@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hecs_spatial::glam::{Vec2, vec2};
+use glam::{Vec2, vec2};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
 /// Red, green and blue.
@@ -13,6 +13,7 @@ pub const LINE_HEIGHT: f32 = 18.0;
 const GLYPH_WIDTH: usize = get_raster_width(FontWeight::Regular, RasterHeight::Size16);
 
 /// `from` at 0, `to` at 1.
+#[inline]
 pub fn mix(from: Color, to: Color, amount: f32) -> Color {
     let amount = amount.clamp(0.0, 1.0);
     [0, 1, 2].map(|i| (from[i] as f32 + (to[i] as f32 - from[i] as f32) * amount + 0.5) as u8)

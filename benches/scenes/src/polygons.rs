@@ -1,4 +1,4 @@
-//! Polygons to test with. The peer benchmark uses them too.
+//! Polygons for BSP trees.
 
 use std::f32::consts::{PI, TAU};
 
@@ -6,16 +6,14 @@ use fastrand::Rng;
 use hecs_spatial::bsp::BspTree;
 use hecs_spatial::glam::{Quat, Vec3, vec3};
 
+pub use crate::direction as point;
+
 pub type Polygons = Vec<Vec<Vec3>>;
 
 /// Each polygon's data is its position.
+#[inline]
 pub fn build(polygons: &Polygons) -> BspTree<usize> {
     BspTree::new(polygons.iter().cloned().zip(0..)).unwrap()
-}
-
-/// In the cube from -1 to 1.
-pub fn point(rng: &mut Rng) -> Vec3 {
-    vec3(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0
 }
 
 pub fn rotation(rng: &mut Rng) -> Quat {

@@ -5,8 +5,7 @@ use std::path::Path;
 use fastrand::Rng;
 use hecs_spatial::glam::{IVec3, Vec3, ivec3, vec2, vec3};
 use hecs_spatial::voxel::{VoxScene, VoxelOctree};
-
-use crate::camera::Camera;
+use scenes::voxels::Camera;
 
 pub type Scene = Vec<(IVec3, u8)>;
 /// Origins and unit directions.
