@@ -62,9 +62,7 @@ impl Camera {
 fn main() -> Result<()> {
     let args = Args::parse();
     let polygons = match &args.mesh {
-        Some(path) => {
-            scene::read_obj(path).with_context(|| format!("cannot read {}", path.display()))?
-        }
+        Some(path) => scene::read_obj(path)?,
         None => scene::crossing_panes(),
     };
     let polygon_count = polygons.len();

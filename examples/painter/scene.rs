@@ -1,10 +1,9 @@
 //! Polygons to paint: generated, or read from an OBJ file.
 
 use std::f32::consts::TAU;
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use hecs_spatial::glam::{Quat, Vec3, vec3};
 use viewer::Color;
 
@@ -47,32 +46,7 @@ pub fn crossing_panes() -> Vec<Polygon> {
 
 /// The faces as the file has them, with a colour for each object.
 pub fn read_obj(path: &Path) -> Result<Vec<Polygon>> {
-    let bytes = fs::read(path)?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0.replace('\r', "\n");
-    let options = tobj::LoadOptions {
-        ignore_points: true,
-        ignore_lines: true,
-        ..Default::default()
-    };
-    let (models, _) =
-        tobj::load_obj_buf(&mut text.as_bytes(), &options, |_| Ok(Default::default()))
-            .context("not a valid OBJ file")?;
-
-    let mut polygons = Vec::new();
-    for (model, color) in models.iter().zip(COLORS.into_iter().cycle()) {
-        let mesh = &model.mesh;
-        let mut corners =
-            (mesh.indices.iter()).map(|&i| Vec3::from_slice(&mesh.positions[3 * i as usize..]));
-        // tobj lists no sizes when every face is a triangle.
-        let mut sizes = mesh.face_arities.iter();
-        while corners.len() > 0 {
-            let size = sizes.next().map_or(3, |&size| size as usize);
-            polygons.push((corners.by_ref().take(size).collect(), color));
-        }
-    }
-    ensure!(
-        !polygons.is_empty(),
-        "it has no faces: an OBJ file lists them on lines that start with `f`"
-    );
-    Ok(polygons)
+    let faces = scenes::obj::read(path)?.into_iter();
+    let colored = faces.map(|face| (face.corners, COLORS[face.object % COLORS.len()]));
+    Ok(colored.collect())
 }

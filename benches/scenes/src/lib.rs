@@ -7,6 +7,8 @@ mod bodies;
 #[cfg(feature = "portal")]
 pub mod building;
 #[cfg(feature = "bsp")]
+pub mod obj;
+#[cfg(feature = "bsp")]
 pub mod polygons;
 mod positions;
 pub mod voxels;

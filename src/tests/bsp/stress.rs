@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use hecs_spatial::bsp::BspTree;
-use hecs_spatial::glam::{Vec2, Vec3};
+use hecs_spatial::glam::Vec2;
 use scenes::polygons::*;
 
 use super::oracle::{check_areas, check_extremes, check_view};
@@ -46,13 +46,7 @@ fn tangled_outlines_are_reported() {
 fn real_meshes_paint_as_a_depth_buffer_does() {
     for file in std::fs::read_dir(std::env::var("MESHES").unwrap()).unwrap() {
         let path = file.unwrap().path();
-        let (models, _) = tobj::load_obj(&path, &tobj::GPU_LOAD_OPTIONS).unwrap();
-        let triangles = models.iter().flat_map(|model| {
-            let corner = |&i: &u32| Vec3::from_slice(&model.mesh.positions[3 * i as usize..]);
-            (model.mesh.indices.chunks(3))
-                .map(move |triangle| triangle.iter().map(corner).collect())
-        });
-        let scene: Polygons = triangles.collect();
+        let scene = scenes::obj::read_triangles(&path).unwrap();
         let (tree, mut rng) = (build(&scene), Rng::with_seed(1));
         check_areas(&tree, &scene);
         let compared: usize = (0..50)

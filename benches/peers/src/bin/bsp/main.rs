@@ -30,7 +30,9 @@ fn main() -> Result<()> {
     let args = Args::parse();
     race("1,000 quads", &meshes::quads(1000));
     for path in &args.meshes {
-        race(&path.display().to_string(), &meshes::obj(path)?);
+        // plane-split takes neither bent nor concave faces.
+        let triangles = scenes::obj::read_triangles(path)?;
+        race(&path.display().to_string(), &triangles);
     }
     let (small, large) = (meshes::globe(2000), meshes::globe(20_000));
     println!("\nconvex: {} and {} faces", small.len(), large.len());

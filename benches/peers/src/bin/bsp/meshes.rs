@@ -1,9 +1,7 @@
 //! The polygons to race on.
 
 use std::f32::consts::TAU;
-use std::path::Path;
 
-use anyhow::{Context, Result};
 use fastrand::Rng;
 use hecs_spatial::glam::{Quat, Vec3, vec3};
 use scenes::polygons::{self, Polygons};
@@ -37,21 +35,4 @@ pub fn globe(faces: usize) -> Polygons {
     let rings = (faces as f32 / 2.0).sqrt().round() as usize;
     let tilt = Quat::from_scaled_axis(vec3(0.3, 0.5, 0.7));
     polygons::transformed(polygons::globe(rings), |at| tilt * at)
-}
-
-/// The triangles of an OBJ file. plane-split takes neither bent nor concave faces.
-pub fn obj(path: &Path) -> Result<Polygons> {
-    let options = tobj::LoadOptions {
-        triangulate: true,
-        ignore_lines: true,
-        ignore_points: true,
-        ..Default::default()
-    };
-    let (models, _) = tobj::load_obj(path, &options)
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    let triangles = models.iter().flat_map(|model| {
-        let corner = |&i: &u32| Vec3::from_slice(&model.mesh.positions[3 * i as usize..]);
-        (model.mesh.indices.chunks(3)).map(move |triangle| triangle.iter().map(corner).collect())
-    });
-    Ok(triangles.collect())
 }
