@@ -21,8 +21,13 @@ impl<R: Sync> PerItem<Entity, R> {
     /// cost only their own lookups. Those of an index that was filled by `rebuild_from`, whose ids
     /// may repeat, are written one by one.
     ///
+    /// **`write` must change only the components that it is given.** It may run on several threads
+    /// at once, and hecs lends out a component type for a whole archetype at a time. To change
+    /// another entity, such as a target, loop over [`iter`](Self::iter) instead.
+    ///
     /// # Panics
-    /// If `Q` conflicts with a borrow of the world that is in force, as any hecs query does.
+    /// If `Q` conflicts with a borrow of the world that is in force, as any hecs query does. If
+    /// `write` borrows a component mutably from the world, whenever two threads do so at once.
     pub fn apply<Q: Query>(&self, world: &World, write: impl Fn(Q::Item<'_>, &R) + Sync)
     where
         for<'q> Q::Item<'q>: Send,
@@ -33,7 +38,11 @@ impl<R: Sync> PerItem<Entity, R> {
         if len <= SERIAL || !self.distinct_ids || len * SPARSE < query.iter().len() {
             let mut view = query.view();
             for (entity, value) in self.iter() {
-                if let Some((_, components)) = view.get_mut(entity) {
+                // A view checks only the generation, which an id that `spawn_at` left unused has
+                // too, and then reads out of bounds. `World::contains` would pass a reserved id.
+                if world.entity(entity).is_ok()
+                    && let Some((_, components)) = view.get_mut(entity)
+                {
                     write(components, value);
                 }
             }

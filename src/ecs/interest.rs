@@ -8,7 +8,8 @@ use crate::shape::{Region, Sphere, vec3};
 /// The entities around a player or a trigger, with enter and leave events.
 ///
 /// An entity enters within one radius and leaves beyond a larger one, so that one on the edge does
-/// not flicker. A despawn is a leave; a reused id is a leave and an enter.
+/// not flicker. A despawn is a leave; a reused id is a leave and an enter. After
+/// `World::clear` or `spawn_at`, hecs may give a new entity an old handle: start a new `Interest`.
 ///
 /// ```
 /// use hecs_spatial::{Interest, Item, WorldIndex, hecs::World};

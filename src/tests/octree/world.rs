@@ -189,6 +189,35 @@ fn apply_skips_the_dead_and_those_without_the_query() {
 }
 
 #[test]
+fn apply_skips_ids_that_a_restored_world_left_unused() {
+    for (count, reserve) in [(2, false), (2, true), (20_000, false), (20_000, true)] {
+        let (old_world, entities) = world_of(count);
+        let ids = index_of(&old_world).neighbors(0.0).map(|me, _| me.entity());
+        let (mut world, last) = (World::new(), entities[count - 1]);
+        world.spawn_at(last, (Count(0),));
+        if reserve {
+            assert!(entities.contains(&world.reserve_entity()));
+        }
+        let calls = AtomicUsize::new(0);
+        ids.apply::<Option<&mut Count>>(&world, |count, &entity| {
+            assert!(count.is_some() && entity == last);
+            calls.fetch_add(1, Relaxed);
+        });
+        assert_eq!(calls.into_inner(), 1);
+    }
+}
+
+#[test]
+fn a_cleared_world_repeats_its_handles_as_the_guide_says() {
+    let (mut world, entities) = world_of(1);
+    let mut index = index_of(&world);
+    world.clear();
+    assert_eq!(world.spawn((Position(Vec3::NEG_X),)), entities[0]);
+    rebuild(&mut index, &world);
+    check(&index, &world);
+}
+
+#[test]
 fn a_compound_body_has_several_items() {
     for count in [10, 10_000] {
         let (world, entities) = world_of(count);
