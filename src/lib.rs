@@ -42,8 +42,10 @@
 #[cfg(feature = "bsp")]
 pub mod bsp;
 mod ecs;
+mod memory;
 mod morton;
 mod octree;
+mod pool;
 #[cfg(feature = "portal")]
 pub mod portal;
 mod prefetch;
@@ -56,8 +58,9 @@ pub use {glam, hecs};
 
 pub use ecs::{Interest, WorldIndex};
 pub use octree::{
-    Cell, Filter, Hit, Item, Iter, KNearest, Neighborhoods, Neighbors, Octree, Pairs, ParPairs,
-    PerItem, Select, Selection, Unfiltered, Within,
+    And, Cell, Each, Filter, Fixed, Hit, Item, Iter, KNearest, Neighborhoods, Neighbors, Octree,
+    PairFilter, Pairs, ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Unfiltered,
+    Within,
 };
 pub use shape::{Aabb, Frustum, Ray, Region, Sphere};
 pub use simd::SimdLevel;

@@ -9,6 +9,34 @@ use fearless_simd::{Level, f32x16, mask32x16, u32x16};
 /// Lanes in a vector at every level, so that no order can depend on the register width.
 pub(crate) const LANES: usize = 16;
 
+/// Evaluates `$work` with `$simd` for the vector level `$level`, compiled for each level.
+///
+/// `fearless_simd` would compile two 128-bit levels, and those are the slowest to compile. A build
+/// for any x86-64 must have SSE2, so it does without SSE4.2.
+#[cfg(all(target_arch = "x86_64", not(target_feature = "sse4.2")))]
+macro_rules! dispatch {
+    (@with $token:ident, $simd:pat => $work:expr) => {
+        fearless_simd::Simd::vectorize($token, #[inline(always)] || {
+            let $simd = $token;
+            $work
+        })
+    };
+    ($level:expr, $simd:pat => $work:expr) => {
+        match $level {
+            fearless_simd::Level::Avx512(token) => $crate::simd::dispatch!(@with token, $simd => $work),
+            fearless_simd::Level::Avx2(token) => $crate::simd::dispatch!(@with token, $simd => $work),
+            level => {
+                let token = level.as_sse2().expect("every x86-64 CPU has SSE2");
+                $crate::simd::dispatch!(@with token, $simd => $work)
+            }
+        }
+    };
+}
+#[cfg(all(target_arch = "x86_64", not(target_feature = "sse4.2")))]
+pub(crate) use dispatch;
+#[cfg(not(all(target_arch = "x86_64", not(target_feature = "sse4.2"))))]
+pub(crate) use fearless_simd::dispatch;
+
 /// `f32`, or a vector of them. Both give the same bits: nothing here fuses or approximates.
 pub(crate) trait Real:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
@@ -187,12 +215,13 @@ pub struct SimdLevel(pub(crate) Level);
 impl SimdLevel {
     /// The best level, which every new index uses.
     pub fn detect() -> Self {
-        Self(Level::new())
+        // This leaves out any level that the build was told to do without.
+        Self(fearless_simd::dispatch!(Level::new(), simd => simd.level()))
     }
 
     /// Every level that this CPU has, best first.
     pub fn available() -> Vec<Self> {
-        let best = Level::new();
+        let best = Self::detect().0;
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let lower = [
             best.as_avx2().map(Level::Avx2),
@@ -209,7 +238,7 @@ impl SimdLevel {
 
     /// Compiler flags can raise the level that really runs, so this asks the dispatcher.
     fn name(self) -> &'static str {
-        match fearless_simd::dispatch!(self.0, simd => simd.level()) {
+        match dispatch!(self.0, simd => simd.level()) {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             Level::Avx512(_) => "AVX-512",
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]

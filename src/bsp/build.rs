@@ -226,9 +226,9 @@ impl<'a> Builder<'a> {
             return slab;
         };
         if missed_kin {
-            let kin: SmallVec<[_; 16]> =
+            let coplanar: SmallVec<[_; 16]> =
                 pieces.clone().filter(|piece| is_kin(own, piece)).collect();
-            if let Some(better) = refit(simd, own, kin.iter().copied()) {
+            if let Some(better) = refit(simd, own, coplanar.iter().copied()) {
                 slab = better;
                 for (sides, piece) in self.sides.iter_mut().zip(pieces) {
                     *sides = piece.sides(simd, &slab);

@@ -7,7 +7,7 @@ use std::vec;
 use glam::Vec3;
 
 use super::order::Walk;
-use super::slab::doubt;
+use super::slab::height_error;
 use super::{Fragment, Ordered};
 use crate::Hit;
 
@@ -100,7 +100,7 @@ fn descend(walk: &Walk, mut descents: Vec<Descent>, mut overtake: impl FnMut(usi
             let descent = descents[i];
             let node = &walk.layout.nodes[descent.node as usize];
             let height = node.plane.height(descent.position.to_array());
-            let is_clear = height.abs() > doubt(&node.plane, descent.position);
+            let is_clear = height.abs() > height_error(&node.plane, descent.position);
             let in_front = if is_clear {
                 height > 0.0
             } else {

@@ -12,7 +12,7 @@ use super::BspTree;
 use super::contact::{Line, sweep};
 use super::faces::{Face, Faces};
 use super::fragment::interpolate;
-use super::slab::doubt;
+use super::slab::height_error;
 use crate::shape::vec3;
 use crate::{Aabb, Item, Octree, Ray};
 
@@ -96,7 +96,7 @@ impl<T> BspTree<T> {
             let plane = &face.slab.plane;
             let [first, second] = ends.map(|end| {
                 let height = plane.precise_height(end.as_dvec3());
-                let clear = height.abs() > f64::from(face.slab.slack + doubt(plane, end));
+                let clear = height.abs() > f64::from(face.slab.slack + height_error(plane, end));
                 if clear { height.signum() } else { 0.0 }
             });
             first * second < 0.0 && line.meets(self.faces.corners(face)).is_some()
@@ -118,7 +118,11 @@ impl<T> BspTree<T> {
 
     #[inline]
     pub(super) fn index(&self) -> &Octree<u32> {
-        self.index.get_or_init(|| index_faces(&self.faces))
+        self.index.get().unwrap_or_else(|| {
+            // Built outside the lock: a pool thread that waited inside could steal another query.
+            let index = index_faces(&self.faces);
+            self.index.get_or_init(|| index)
+        })
     }
 
     #[inline]
@@ -161,6 +165,14 @@ impl<'a, T> Impact<'a, T> {
         interpolate(&self.tree.faces, self.face, self.point, -1e9, at_corner)
     }
 }
+
+impl<T> Clone for Impact<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Impact<'_, T> {}
 
 impl<T> fmt::Debug for Impact<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -40,6 +40,6 @@ impl Slab {
 
 /// How much of a point's height above `plane` may be rounding in the point itself.
 #[inline]
-pub(super) fn doubt(plane: &Plane, point: Vec3) -> f32 {
+pub(super) fn height_error(plane: &Plane, point: Vec3) -> f32 {
     (plane.normal * point * TOLERANCE).abs().element_sum()
 }

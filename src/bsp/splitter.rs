@@ -236,14 +236,14 @@ pub(super) fn is_kin(splitter: &Piece, other: &Piece) -> bool {
     (gap <= 64.0 * theirs.slack) & (ours.plane.normal.dot(theirs.plane.normal).abs() > 0.999)
 }
 
-/// A plane that holds `splitter` and more of its `kin` than its own does, if there is one.
+/// A plane that holds `splitter` and more of its `coplanar` pieces than its own does, if there is one.
 #[inline(always)]
 pub(super) fn refit<'a, S: Simd>(
     simd: S,
     splitter: &Piece,
-    kin: impl Iterator<Item = &'a Piece> + Clone,
+    coplanar: impl Iterator<Item = &'a Piece> + Clone,
 ) -> Option<Slab> {
-    let corners = kin
+    let corners = coplanar
         .clone()
         .flat_map(|piece| (0..piece.len as usize).map(|i| piece.corner(i).as_dvec3()));
     let a = greatest(corners.clone(), |at| {
@@ -256,7 +256,7 @@ pub(super) fn refit<'a, S: Simd>(
         area_vector(&[a, b, c]).normalize_or(DVec3::X),
         magnitude(&[a, b, c]),
     );
-    let largest = greatest(kin.clone(), |piece| {
+    let largest = greatest(coplanar.clone(), |piece| {
         area_vector(&piece.precise_corners()).length_squared()
     })?;
 
@@ -267,7 +267,7 @@ pub(super) fn refit<'a, S: Simd>(
         (widest, false),
     ] {
         let mut held = 0;
-        for piece in kin.clone() {
+        for piece in coplanar.clone() {
             held += usize::from(piece.sides(simd, &slab).is_coplanar());
         }
         if is_own || (held > best.0 && splitter.sides(simd, &slab).is_coplanar()) {

@@ -8,14 +8,12 @@ use super::faces::{FaceMaker, Faces};
 use super::layout::Layout;
 use super::order::Walk;
 use super::{Fragment, Ordered, Skipped, TooManyFragments, Viewpoint};
-use crate::octree::PARALLEL_BUILD;
 use crate::shape::vec3;
 use crate::{Aabb, Octree};
 
 const DEFAULT_BALANCE: f32 = 0.1;
 /// A tree with fewer faces than this leaves its index to the first query.
 const SMALL: usize = 256;
-const _: () = assert!(SMALL <= PARALLEL_BUILD);
 
 /// Polygons, each with data of type `T`, split so that they can be drawn in order from anywhere.
 #[derive(Clone)]
@@ -82,7 +80,6 @@ impl<T> BspTree<T> {
             data,
             skipped,
         };
-        // A larger index is built in the pool, which could deadlock with a parallel query.
         if tree.faces.list.len() >= SMALL {
             tree.index();
         }

@@ -3,7 +3,8 @@
 use hecs::{Entity, Query, World};
 use rayon::prelude::*;
 
-use crate::octree::{IdTable, PerItem, in_pool_if};
+use crate::octree::{IdTable, PerItem};
+use crate::pool::in_pool_if;
 use crate::prefetch::prefetch;
 
 /// Up to this many values are written on the calling thread.

@@ -5,13 +5,15 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 
-use super::layout::{LEAF, Layout, shares_layer};
+use super::layout::Layout;
+use super::node::{LEAF, shares_layer};
 use crate::shape::Boxes;
 use crate::simd::{LANES, counting_from, load};
 
 /// The columns as slices of one length, which stay in registers and share one bounds check.
 ///
-/// `BOXES` is false only for a tree of points, whose tests then fold to those for points.
+/// `BOXES` is false only for a tree of points. Both corners are then one column, and the compiler
+/// drops the work for the second.
 #[derive(Clone, Copy)]
 pub(super) struct Items<'a, const BOXES: bool> {
     lower: [&'a [f32]; 3],
@@ -33,19 +35,24 @@ pub(super) struct Block<S: Simd> {
 impl<'a, const BOXES: bool> Items<'a, BOXES> {
     #[inline(always)]
     pub fn new(layout: &'a Layout, mask: Option<u32>) -> Self {
-        let len = layout.lower[0].len();
+        let columns = &layout.columns;
+        let len = columns.lower[0].len();
         let slices = |[x, y, z]: &'a [Vec<f32>; 3]| [&x[..len], &y[..len], &z[..len]];
-        let boxes = BOXES && layout.has_boxes();
+        let boxes = BOXES && columns.has_boxes();
         Self {
-            lower: slices(&layout.lower),
-            upper: slices(if boxes { &layout.upper } else { &layout.lower }),
+            lower: slices(&columns.lower),
+            upper: slices(if boxes {
+                &columns.upper
+            } else {
+                &columns.lower
+            }),
             layers: mask
-                .filter(|_| !layout.layers.is_empty())
-                .map(|mask| (&layout.layers[..], mask)),
+                .filter(|_| !columns.layers.is_empty())
+                .map(|mask| (&columns.layers[..], mask)),
         }
     }
 
-    /// A leaf, always as both halves: a branch on its length would be a coin toss.
+    /// A leaf, always as both halves: a branch on its length would often be mispredicted.
     #[inline(always)]
     pub fn leaf<S: Simd>(&self, simd: S, slots: Range<u32>) -> [Block<S>; 2] {
         let first = slots.start as usize;

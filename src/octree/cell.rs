@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::layout::{FANOUT, NONE, Node};
+use super::node::{FANOUT, NONE, Node};
 use super::{Hit, Octree};
 use crate::shape::Aabb;
 

@@ -6,8 +6,9 @@
 use fearless_simd::Simd;
 use glam::Vec3;
 
-use super::frame::{Frame, KEY_BITS};
-use super::layout::{NONE, bytes};
+use super::key_space::{KEY_BITS, KeySpace};
+use super::node::NONE;
+use crate::memory::bytes;
 use crate::shape::Aabb;
 
 /// The most size classes in a tree.
@@ -15,14 +16,14 @@ pub(super) const CLASSES: usize = 4;
 
 /// The sorted keys of the nodes, and what is needed to search them.
 #[derive(Clone, Default)]
-pub(super) struct Entrances {
+pub(super) struct NodeKeys {
     pub classes: Vec<Class>,
-    pub frames: Vec<KeyedRun>,
+    pub subtrees: Vec<KeyedSubtree>,
     /// One for each node.
     pub covers: Vec<Cover>,
-    /// `last key << 32 | node`, sorted within each frame. A child comes before its parent.
+    /// `last key << 32 | node`, sorted within each keyed subtree. A child comes before its parent.
     sorted: Vec<u64>,
-    /// For each frame and each value of a key's first bits, where in `sorted` the search begins.
+    /// For each keyed subtree and each value of a key's first bits, where in `sorted` the search begins.
     directory: Vec<u32>,
 }
 
@@ -34,24 +35,25 @@ pub(super) struct Class {
     pub padding: f32,
 }
 
-/// A subtree whose keys come from one frame: a size class, or a crowded run keyed again.
+/// A subtree with a key space of its own: a size class, or a crowded cell that was keyed again.
 #[derive(Clone, Copy)]
-pub(super) struct KeyedRun {
-    frame: Frame,
-    /// Its part of `Entrances::sorted`.
+pub(super) struct KeyedSubtree {
+    pub space: KeySpace,
+    /// Its part of `NodeKeys::sorted`.
     first: u32,
     len: u32,
-    /// Its part of `Entrances::directory`, how many key bits that ignores, and the most entries
-    /// that are then left to search.
+    /// Where its part of `NodeKeys::directory` starts.
     directory: u32,
+    /// How many low bits of a key the directory ignores.
     shift: u32,
+    /// How many entries of `sorted` are left to search after the directory.
     span: u32,
 }
 
-impl KeyedRun {
-    pub fn new(frame: Frame) -> Self {
+impl KeyedSubtree {
+    pub fn new(space: KeySpace) -> Self {
         Self {
-            frame,
+            space,
             first: 0,
             len: 0,
             directory: 0,
@@ -61,22 +63,22 @@ impl KeyedRun {
     }
 }
 
-/// The keys that a node covers: every item of its frame with such a key is below it.
+/// The keys that a node covers: every item of its keyed subtree with such a key is below it.
 #[derive(Clone, Copy)]
 pub(super) struct Cover {
-    /// `NONE` if no search leads here.
-    pub frame: u32,
+    /// The keyed subtree whose keys these are, or `NONE` if no search leads here.
+    pub subtree: u32,
     pub first_key: u32,
     pub last_key: u32,
     pub parent: u32,
-    /// The frame in which its items were keyed again, or `NONE`.
+    /// The keyed subtree that starts at this node, or `NONE`.
     pub inner: u32,
 }
 
-impl Entrances {
+impl NodeKeys {
     pub fn clear(&mut self) {
         self.classes.clear();
-        self.frames.clear();
+        self.subtrees.clear();
         self.covers.clear();
     }
 
@@ -85,43 +87,43 @@ impl Entrances {
         let searchable = || {
             (0u32..)
                 .zip(&self.covers)
-                .filter(|node| node.1.frame != NONE)
+                .filter(|node| node.1.subtree != NONE)
         };
         for (_, cover) in searchable() {
-            self.frames[cover.frame as usize].len += 1;
+            self.subtrees[cover.subtree as usize].len += 1;
         }
         let mut total = 0;
-        for run in &mut self.frames {
-            run.first = total;
-            total += std::mem::take(&mut run.len);
+        for subtree in &mut self.subtrees {
+            subtree.first = total;
+            total += std::mem::take(&mut subtree.len);
         }
         self.sorted
             .reserve(self.covers.capacity().saturating_sub(self.sorted.len()));
         self.sorted.resize(total as usize, 0);
         for (node, cover) in searchable() {
-            let run = &mut self.frames[cover.frame as usize];
-            self.sorted[(run.first + run.len) as usize] =
+            let subtree = &mut self.subtrees[cover.subtree as usize];
+            self.sorted[(subtree.first + subtree.len) as usize] =
                 u64::from(cover.last_key) << 32 | u64::from(node);
-            run.len += 1;
+            subtree.len += 1;
         }
         self.directory.clear();
         self.directory.reserve(4 * self.covers.capacity());
-        for run in &mut self.frames {
-            let sorted = &mut self.sorted[run.first as usize..][..run.len as usize];
+        for subtree in &mut self.subtrees {
+            let sorted = &mut self.sorted[subtree.first as usize..][..subtree.len as usize];
             sorted.sort_unstable();
-            run.shift = KEY_BITS - (run.len + 1).ilog2() - 1;
-            run.directory = self.directory.len() as u32;
+            subtree.shift = KEY_BITS - (subtree.len + 1).ilog2() - 1;
+            subtree.directory = self.directory.len() as u32;
             self.directory
-                .resize(self.directory.len() + (1 << (KEY_BITS - run.shift)), 0);
-            let counts = &mut self.directory[run.directory as usize..];
+                .resize(self.directory.len() + (1 << (KEY_BITS - subtree.shift)), 0);
+            let counts = &mut self.directory[subtree.directory as usize..];
             sorted
                 .iter()
-                .for_each(|entry| counts[(entry >> 32 >> run.shift) as usize] += 1);
-            run.span = counts.iter().copied().max().unwrap_or(0);
+                .for_each(|entry| counts[(entry >> 32 >> subtree.shift) as usize] += 1);
+            subtree.span = counts.iter().copied().max().unwrap_or(0);
             // Every search takes the same steps, so that none ends in a mispredicted branch.
             let mut before = 0;
             for count in counts {
-                before += std::mem::replace(count, before.min(run.len - run.span));
+                before += std::mem::replace(count, before.min(subtree.len - subtree.span));
             }
         }
     }
@@ -136,10 +138,10 @@ impl Entrances {
     /// Whether `point` lies among the items of the first class.
     #[inline(always)]
     pub fn surround(&self, point: Vec3) -> bool {
-        let frame = self.covers[self.classes[0].root as usize].inner;
-        self.frames
-            .get(frame as usize)
-            .is_some_and(|run| run.frame.holds(point))
+        let subtree = self.covers[self.classes[0].root as usize].inner;
+        self.subtrees
+            .get(subtree as usize)
+            .is_some_and(|subtree| subtree.space.holds(point))
     }
 
     /// The deepest node of the most numerous class that covers the key of `point`, and that key.
@@ -148,15 +150,17 @@ impl Entrances {
         self.covering(simd, self.classes[0].root, point, point)
     }
 
+    /// The deepest node below `top` that covers the keys of both corners, and the key of `high`.
     #[inline(always)]
     fn covering<S: Simd>(&self, simd: S, mut top: u32, low: Vec3, high: Vec3) -> (u32, u32) {
         let mut key = 0;
-        while let Some(run) = self.frames.get(self.covers[top as usize].inner as usize) {
-            let (low, high) = (run.frame.key(simd, low), run.frame.key(simd, high));
-            let sorted = &self.sorted[run.first as usize..][..run.len as usize];
+        while let Some(subtree) = self.subtrees.get(self.covers[top as usize].inner as usize) {
+            let (low, high) = (subtree.space.key(simd, low), subtree.space.key(simd, high));
+            let sorted = &self.sorted[subtree.first as usize..][..subtree.len as usize];
             // The first node to end at or after `high` lies in the subtree that we want.
-            let begin = self.directory[(run.directory + (high >> run.shift)) as usize] as usize;
-            let span = &sorted[begin..begin + run.span as usize];
+            let begin =
+                self.directory[(subtree.directory + (high >> subtree.shift)) as usize] as usize;
+            let span = &sorted[begin..begin + subtree.span as usize];
             let first = begin + span.partition_point(|&entry| entry < u64::from(high) << 32);
             key = high;
             let mut node = sorted.get(first).map_or(top, |&entry| entry as u32);
@@ -173,14 +177,14 @@ impl Entrances {
 
     pub fn heap_size(&self) -> usize {
         bytes(&self.classes)
-            + bytes(&self.frames)
+            + bytes(&self.subtrees)
             + bytes(&self.covers)
             + bytes(&self.sorted)
             + bytes(&self.directory)
     }
 
     pub fn shrink_to_fit(&mut self) {
-        self.frames.shrink_to_fit();
+        self.subtrees.shrink_to_fit();
         self.covers.shrink_to_fit();
         self.sorted.shrink_to_fit();
         self.directory.shrink_to_fit();

@@ -1,6 +1,7 @@
 //! What comes out of the index.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use glam::Vec3;
 
@@ -45,24 +46,19 @@ impl<'a, K, T> Hit<'a, K, T> {
     /// The point, or the centre of the box.
     #[inline(always)]
     pub fn position(&self) -> Vec3 {
-        let layout = &self.tree.layout;
-        let min = layout.lower(self.slot);
-        match layout.upper(self.slot) {
-            Some(max) => Aabb { min, max }.center(),
-            None => min,
-        }
+        self.tree.layout.columns.center(self.slot)
     }
 
     /// The box, which has no size for a point.
     #[inline(always)]
     pub fn bounds(&self) -> Aabb {
-        self.tree.layout.bounds(self.slot)
+        self.tree.layout.columns.bounds(self.slot)
     }
 
     /// The layers that the item is on.
     #[inline(always)]
     pub fn layers(&self) -> u32 {
-        self.tree.layout.layers(self.slot)
+        self.tree.layout.columns.layers(self.slot)
     }
 
     /// The value given to [`Item::data`](crate::Item::data).
@@ -87,6 +83,13 @@ impl<K, T> PartialEq for Hit<'_, K, T> {
 }
 
 impl<K, T> Eq for Hit<'_, K, T> {}
+
+impl<K, T> Hash for Hit<'_, K, T> {
+    // The index's address is left out, so that a hash is the same on every run.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.slot.hash(state);
+    }
+}
 
 impl<K: Copy + fmt::Debug, T> fmt::Debug for Hit<'_, K, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::layout::{NONE, bytes};
+use super::node::NONE;
+use crate::memory::bytes;
 
 /// A chained hash table from numbers to positions. Dense numbers are their own hash, so a pass
 /// in hecs order reads it in sequence.

@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::layout::DEFAULT_LAYERS;
+use super::columns::DEFAULT_LAYERS;
 use crate::shape::{Aabb, vec3};
 
 /// Coordinates up to this size keep every squared distance finite.

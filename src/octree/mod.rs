@@ -3,12 +3,15 @@
 mod blocks;
 mod build;
 mod cell;
+mod check;
+mod columns;
 mod entry;
-mod frame;
 mod hit;
 mod id_table;
 mod item;
+mod key_space;
 mod layout;
+mod node;
 mod query;
 mod walk;
 
@@ -17,19 +20,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use build::Scratch;
-pub(crate) use build::{Chunk, PARALLEL_BUILD, chunk_len, in_pool_if};
 pub use cell::Cell;
 pub use hit::Hit;
 pub(crate) use id_table::IdTable;
 #[cfg(any(feature = "bsp", feature = "portal"))]
 pub(crate) use item::COORDINATE_LIMIT;
 pub use item::Item;
-use layout::{Layout, bytes};
+use layout::Layout;
 pub use query::{
-    Filter, Iter, KNearest, Neighborhoods, Neighbors, Pairs, ParPairs, PerItem, Select, Selection,
-    Unfiltered, Within,
+    And, Each, Filter, Fixed, Iter, KNearest, Neighborhoods, Neighbors, PairFilter, Pairs,
+    ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Unfiltered, Within,
 };
 
+use crate::memory::bytes;
 use crate::shape::Aabb;
 use crate::simd::SimdLevel;
 

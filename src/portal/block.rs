@@ -103,10 +103,7 @@ impl Block {
 
     #[inline(always)]
     pub fn boxes<S: Simd>(&self, simd: S) -> Boxes<f32x16<S>> {
-        Boxes {
-            min: load(simd, &self.min),
-            max: load(simd, &self.max),
-        }
+        Boxes::load(simd, &self.min, &self.max)
     }
 
     #[inline(always)]
@@ -124,13 +121,4 @@ impl Block {
         }
         least.simd_ge(-self.slack(simd))
     }
-}
-
-#[inline(always)]
-fn load<S: Simd>(simd: S, [x, y, z]: &[[f32; LANES]; 3]) -> [f32x16<S>; 3] {
-    [
-        f32x16::load_array_ref(simd, x),
-        f32x16::load_array_ref(simd, y),
-        f32x16::load_array_ref(simd, z),
-    ]
 }

@@ -19,7 +19,7 @@ pub(super) struct Opening {
     pub corners: Vec<DVec3>,
     pub normal: DVec3,
     /// How far from here the user's polygon may really lie.
-    pub doubt: f64,
+    pub thickness: f64,
     pub bounds: Aabb,
 }
 
@@ -49,13 +49,13 @@ impl Opening {
         corners
             .iter_mut()
             .for_each(|at| *at -= normal * height(*at));
-        let doubt = bend + rounding;
-        let bounds =
-            Aabb::around(corners.iter().map(|at| at.as_vec3())).grown(Vec3::splat(doubt as f32));
+        let thickness = bend + rounding;
+        let bounds = Aabb::around(corners.iter().map(|at| at.as_vec3()))
+            .grown(Vec3::splat(thickness as f32));
         Ok(Self {
             corners,
             normal,
-            doubt,
+            thickness,
             bounds,
         })
     }
@@ -63,7 +63,7 @@ impl Opening {
     /// Whether `point` is within `margin` of the plane, and at most that far outside each edge.
     #[inline]
     pub fn is_near(&self, point: DVec3, margin: f64) -> bool {
-        let margin = margin + self.doubt;
+        let margin = margin + self.thickness;
         let within = |(from, to): (DVec3, DVec3)| {
             self.normal
                 .cross(to - from)

@@ -145,7 +145,10 @@ impl Tracer {
             .map(|(from, to)| (to - from).abs().max_element())
             .sum();
         let too_thin = area_vector(&self.window).dot(opening.normal) <= length * noise;
-        if edge_on || too_thin || !source.reaches(bounds.grown(Vec3::splat(opening.doubt as f32))) {
+        if edge_on
+            || too_thin
+            || !source.reaches(bounds.grown(Vec3::splat(opening.thickness as f32)))
+        {
             return;
         }
 
@@ -221,7 +224,7 @@ impl Tracer {
         // Set back a little, so that a second portal in the same doorway lies beyond it.
         let (onwards, depth) = (
             opening.normal * depth.signum(),
-            depth.abs() - 2.0 * opening.doubt,
+            depth.abs() - 2.0 * opening.thickness,
         );
         self.planes.push(onwards.extend(-depth));
         trace.planes.push(widened(apex + onwards * depth, onwards));
@@ -234,8 +237,9 @@ impl Tracer {
         let depths = [space.min, space.max].map(|corner| (corner.as_dvec3() - apex) * onwards);
         let stretch = depths[0].max(depths[1]).element_sum().max(1.0);
         let corners = (self.window.iter()).flat_map(|&at| [at, at * stretch]);
-        let slack =
-            Vec3::splat(2.0 * opening.doubt as f32 + apex.abs().element_sum() as f32 * ROUNDING);
+        let slack = Vec3::splat(
+            2.0 * opening.thickness as f32 + apex.abs().element_sum() as f32 * ROUNDING,
+        );
         Aabb::around(corners.map(|at| (at + apex).as_vec3()))
             .grown(slack)
             .intersection(space)

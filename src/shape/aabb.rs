@@ -1,9 +1,10 @@
 //! Axis-aligned boxes.
 
+use fearless_simd::{Simd, f32x16};
 use glam::{Vec3, Vec3A};
 
 use super::{Region, Shape, vec3};
-use crate::simd::Real;
+use crate::simd::{LANES, Real, load};
 
 /// A closed, axis-aligned box. It may be flat, a line or a point.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -163,6 +164,18 @@ impl Boxes<f32> {
         Boxes {
             min: [like.like(x0), like.like(y0), like.like(z0)],
             max: [like.like(x1), like.like(y1), like.like(z1)],
+        }
+    }
+}
+
+impl<S: Simd> Boxes<f32x16<S>> {
+    /// Sixteen boxes, from an array for each coordinate of each corner.
+    #[inline(always)]
+    pub fn load(simd: S, min: &[[f32; LANES]; 3], max: &[[f32; LANES]; 3]) -> Self {
+        let ([x0, y0, z0], [x1, y1, z1]) = (min, max);
+        Self {
+            min: [load(simd, x0, 0), load(simd, y0, 0), load(simd, z0, 0)],
+            max: [load(simd, x1, 0), load(simd, y1, 0), load(simd, z1, 0)],
         }
     }
 }

@@ -41,9 +41,9 @@ pub(crate) fn is_degenerate(corners: &[DVec3], area: DVec3) -> bool {
         max - min,
         min.abs().max(max.abs()) * f64::from(f32::EPSILON),
     );
-    let doubt = |i: usize, j: usize| size[i] * error[j] + size[j] * error[i];
-    let doubt = DVec3::new(doubt(1, 2), doubt(2, 0), doubt(0, 1));
-    corners.len() < 3 || area.abs().cmple(doubt * 0.5).all()
+    let rounding = |i: usize, j: usize| size[i] * error[j] + size[j] * error[i];
+    let rounding = DVec3::new(rounding(1, 2), rounding(2, 0), rounding(0, 1));
+    corners.len() < 3 || area.abs().cmple(rounding * 0.5).all()
 }
 
 /// Whether no corner lies outside an edge by more than the rounding of an `f32`. Quadratic.

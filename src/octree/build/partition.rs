@@ -1,132 +1,270 @@
-//! The parallel top of the radix sort: a pass on the keys' first bits cuts the items into buckets
-//! that fit the cache.
+//! Phase 4: cuts the items into tasks that fit the cache, by the first bits of their keys.
 //!
-//! Each chunk orders its own items, so no two threads write near each other, and a bucket is one
-//! stretch of every chunk. A bucket that is still too large gets a frame and a pass of its own.
-
-use std::ops::Range;
+//! Each chunk orders its own items into buckets, so no two threads write near each other, and a
+//! bucket is one stretch of every chunk. Neighbouring buckets share a task. One that is too large
+//! for a task gets a key space of its own, and is cut again.
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::chunk::{BUCKETS, Chunk};
-use super::worker::Workers;
+use super::MOST_SERIAL;
+use super::gather::{Chunk, Edges, chunk_len};
+use super::nodes::{Nodes, Prefix, Siblings, Step};
+use super::worker::{Worker, Workers};
+use crate::memory::bytes;
 use crate::octree::entry::CLASSES;
-use crate::octree::frame::Frame;
-use crate::octree::layout::bytes;
+use crate::octree::key_space::{KEY_BITS, KeySpace};
+use crate::octree::node::NONE;
 use crate::shape::Aabb;
 
-/// A pass aims for buckets of this size, but makes at least this many.
+/// A cut aims for buckets of this size, within these numbers of them.
 const BUCKET: usize = 1024;
 const FEWEST_BUCKETS: usize = 256;
+const MOST_BUCKETS: usize = 2048;
+/// Neighbouring buckets share a task up to this size.
+const TASK: usize = 4096;
 
-/// One pass, over the items between two edges.
-pub(super) struct Pass {
-    pub over: Range<usize>,
-    pub frame: Frame,
-    pub bits: u32,
-    /// The edge where its first bucket starts.
-    pub first_edge: usize,
+/// Items for one thread to sort.
+pub(super) struct Task {
+    pub items: Edges,
+    pub len: usize,
+    pub keys: Keys,
+    /// What the sort makes of them.
+    pub children: Siblings,
 }
 
-/// The passes of one build.
+/// How far a task's items have got with their keys.
+pub(super) enum Keys {
+    /// They have them, and all start with this.
+    Made(Prefix),
+    /// They are to get them in this space, as the keyed subtree with this number. Items that all
+    /// coincide have no space.
+    ToMake(Option<KeySpace>, u32),
+}
+
+/// The tasks in Z order, and the steps that will join their results into a tree.
 #[derive(Default)]
 pub(super) struct Partition {
-    passes: Vec<Pass>,
-    /// For each edge, its places in all the chunks, summed: the slot that it falls on.
+    pub tasks: Vec<Task>,
+    pub steps: Vec<Step>,
+    /// For each edge, the slot that it falls on: its rows in all the chunks, summed.
     slots: Vec<u32>,
-    /// The longest run that one thread sorts, unless it is a pile.
-    pub serial_limit: usize,
-    /// The longest that the passes left.
-    pub largest_bucket: usize,
 }
 
 impl Partition {
     pub fn heap_size(&self) -> usize {
-        bytes(&self.passes) + bytes(&self.slots)
+        bytes(&self.tasks) + bytes(&self.steps) + bytes(&self.slots)
     }
 
-    /// Starts on chunks that are ordered by size class.
-    pub fn reset<K, T>(&mut self, chunks: &[Chunk<K, T>], serial_limit: usize) {
-        (self.serial_limit, self.largest_bucket) = (serial_limit, 0);
-        self.passes.clear();
-        self.slots.clear();
-        self.sum_new_edges(chunks);
-    }
-
-    /// The number of items between two edges.
-    pub fn len(&self, edges: &Range<usize>) -> usize {
-        (self.slots[edges.end] - self.slots[edges.start]) as usize
-    }
-
-    pub fn has_passes(&self) -> bool {
-        !self.passes.is_empty()
-    }
-
-    pub fn pass_over(&self, edges: &Range<usize>) -> Option<&Pass> {
-        self.passes.iter().find(|pass| pass.over == *edges)
-    }
-
-    /// Cuts up the items between two edges, if they are many and have a frame.
+    /// Cuts up chunks that are ordered by size class, and readies the workers for the tasks.
     pub fn cut<K: Copy + Send + Sync, T: Copy + Send + Sync>(
         &mut self,
-        (level, workers): (Level, &Workers<K, T>),
+        level: Level,
         chunks: &mut [Chunk<K, T>],
-        edges: Range<usize>,
-        frame: impl FnOnce(&[Chunk<K, T>]) -> Option<Frame>,
+        spaces: &[Option<KeySpace>],
+        workers: &mut Workers<K, T>,
+        nodes: &Nodes<'_>,
     ) {
-        let len = self.len(&edges);
-        if len <= self.serial_limit {
-            self.largest_bucket = self.largest_bucket.max(len);
-            return;
-        }
-        let Some(frame) = frame(chunks) else {
-            return;
-        };
-        // A bucket that was crowded once is likely to be uneven inside too.
-        let fewest = if edges.start < CLASSES {
-            FEWEST_BUCKETS
-        } else {
-            BUCKETS
-        };
-        let bits = (len / BUCKET).clamp(fewest, BUCKETS).ilog2();
-        chunks.par_iter_mut().for_each(|chunk| {
-            chunk.partition(&edges, (level, &frame), bits, &mut workers.mine());
-        });
-        let first_edge = self.slots.len();
+        self.tasks.clear();
+        self.steps.clear();
+        self.slots.clear();
         self.sum_new_edges(chunks);
-        self.passes.push(Pass {
-            over: edges,
-            frame,
-            bits,
-            first_edge,
-        });
-        for edge in first_edge..first_edge + (1 << bits) {
-            self.cut_bucket((level, workers), chunks, edge..edge + 1);
+        let len = self.slots[CLASSES] as usize;
+        let any = chunks.iter().find(|chunk| chunk.items.len() > 0);
+        let in_use = any.map_or_else(Default::default, |chunk| chunk.items.extras.in_use());
+        let mut threads = 1;
+        if len > MOST_SERIAL {
+            threads = rayon::current_num_threads();
+            workers.prepare(threads, chunk_len(len), in_use);
+            // Chunks and workers trade buffers, so each must be able to stand in for any other.
+            workers.prepare_spares(chunk_len(len), in_use);
+            for chunk in &mut *chunks {
+                chunk.items.reserve(chunk_len(len), in_use);
+            }
         }
+
+        let largest_task = (len / 4).clamp(MOST_SERIAL, u16::MAX.into());
+        let mut cutter = Cutter {
+            partition: self,
+            level,
+            chunks,
+            workers,
+            nodes,
+            largest_task,
+        };
+        for (class, &space) in spaces.iter().enumerate() {
+            cutter.subtree(Edges::of_class(class), space, Prefix::UNSEARCHED);
+        }
+        // A larger task is a pile of coincident items, which is too rare to ready every thread for.
+        let lengths = self.tasks.iter().map(|task| task.len);
+        let longest = lengths.filter(|&len| len <= largest_task).max();
+        workers.prepare(threads, longest.unwrap_or(0).max(TASK.min(len)), in_use);
     }
 
-    fn cut_bucket<K: Copy + Send + Sync, T: Copy + Send + Sync>(
-        &mut self,
-        tools: (Level, &Workers<K, T>),
-        chunks: &mut [Chunk<K, T>],
-        edges: Range<usize>,
-    ) {
-        self.cut(tools, chunks, edges.clone(), |chunks| {
-            let parts = chunks
-                .par_iter()
-                .map(|chunk| chunk.items.measure(chunk.between(&edges)));
-            Frame::fit(parts.reduce(|| Aabb::EMPTY, Aabb::union))
-        });
+    fn len(&self, items: Edges) -> usize {
+        (self.slots[items.last] - self.slots[items.first]) as usize
     }
 
     fn sum_new_edges<K, T>(&mut self, chunks: &[Chunk<K, T>]) {
         let first = self.slots.len();
         self.slots.resize(chunks[0].edges.len(), 0);
         for chunk in chunks {
-            for (slot, &place) in self.slots[first..].iter_mut().zip(&chunk.edges[first..]) {
-                *slot += u32::from(place);
+            for (slot, &row) in self.slots[first..].iter_mut().zip(&chunk.edges[first..]) {
+                *slot += u32::from(row);
             }
         }
     }
+
+    // Not inlined, to keep a task out of every stack frame of the recursion.
+    #[inline(never)]
+    fn add_task(&mut self, items: Edges, keys: Keys) {
+        self.tasks.push(Task {
+            items,
+            len: self.len(items),
+            keys,
+            children: Siblings::default(),
+        });
+        self.steps.push(Step::Task);
+    }
+}
+
+/// A partition in progress.
+struct Cutter<'a, 'n, K, T> {
+    partition: &'a mut Partition,
+    level: Level,
+    chunks: &'a mut [Chunk<K, T>],
+    workers: &'a Workers<K, T>,
+    nodes: &'a Nodes<'n>,
+    largest_task: usize,
+}
+
+impl<K: Copy + Send + Sync, T: Copy + Send + Sync> Cutter<'_, '_, K, T> {
+    /// Plans a node for the items of `cell`, which get new keys in `space`.
+    fn subtree(&mut self, items: Edges, space: Option<KeySpace>, cell: Prefix) {
+        let number = space.map_or(NONE, |space| self.nodes.add_keyed_subtree(space));
+        match space {
+            Some(space) if self.partition.len(items) > self.largest_task => {
+                let buckets = self.make_buckets(items, &space);
+                self.halve(buckets, Prefix::whole(number));
+            }
+            _ => self.partition.add_task(items, Keys::ToMake(space, number)),
+        }
+        self.partition.steps.push(Step::Close(cell, number));
+    }
+
+    /// Halves a run of buckets, which is not empty, until each part is one task's worth.
+    fn halve(&mut self, buckets: Edges, cell: Prefix) {
+        let Edges { first, last } = buckets;
+        let (len, is_one) = (self.partition.len(buckets), last - first == 1);
+        if is_one && len > self.largest_task {
+            return self.key_again(buckets, cell);
+        }
+        if is_one || len <= TASK {
+            return self.partition.add_task(buckets, Keys::Made(cell));
+        }
+        let (halves, middle) = (cell.halves(), first.midpoint(last));
+        let (low, high) = (
+            Edges {
+                first,
+                last: middle,
+            },
+            Edges {
+                first: middle,
+                last,
+            },
+        );
+        let in_low = self.partition.len(low);
+        if in_low > 0 {
+            self.halve(low, halves[0]);
+        }
+        if in_low < len {
+            self.halve(high, halves[1]);
+        }
+        if 0 < in_low && in_low < len {
+            self.partition.steps.push(Step::Join(halves));
+        }
+    }
+
+    #[inline(never)]
+    fn key_again(&mut self, bucket: Edges, cell: Prefix) {
+        let parts = (self.chunks.par_iter()).map(|chunk| chunk.items.measure(chunk.rows(bucket)));
+        let space = KeySpace::fit(parts.reduce(|| Aabb::EMPTY, Aabb::union));
+        self.subtree(bucket, space, cell);
+    }
+
+    /// Orders some items into buckets in every chunk, in parallel, and returns those buckets.
+    #[inline(never)]
+    fn make_buckets(&mut self, items: Edges, space: &KeySpace) -> Edges {
+        // A bucket that was crowded once is likely to be uneven inside too.
+        let is_class = items.first < CLASSES;
+        let fewest = if is_class {
+            FEWEST_BUCKETS
+        } else {
+            MOST_BUCKETS
+        };
+        let wanted = self.partition.len(items) / BUCKET;
+        let bits = wanted.clamp(fewest, MOST_BUCKETS).ilog2();
+        let (level, workers) = (self.level, self.workers);
+        self.chunks.par_iter_mut().for_each(|chunk| {
+            order_by_bucket(chunk, items, (level, space), bits, &mut workers.mine());
+        });
+        let first = self.partition.slots.len();
+        self.partition.sum_new_edges(self.chunks);
+        Edges {
+            first,
+            last: first + (1 << bits),
+        }
+    }
+}
+
+/// Keys some of a chunk's items, orders them by their keys' first `bits`, and adds the edges of
+/// those buckets.
+fn order_by_bucket<K: Copy, T: Copy>(
+    chunk: &mut Chunk<K, T>,
+    items: Edges,
+    space: (Level, &KeySpace),
+    bits: u32,
+    worker: &mut Worker<K, T>,
+) {
+    let rows = chunk.rows(items);
+    let bucket = |key: u32| (key >> (KEY_BITS - bits)) as usize % MOST_BUCKETS;
+    worker.make_room(rows.len());
+    let (source, keys) = (&mut worker.spare, &mut worker.keys[..rows.len()]);
+    if rows.len() == chunk.items.len() {
+        // Trading buffers saves a copy, and the spare one is still in cache.
+        std::mem::swap(source, &mut chunk.items);
+        chunk.items.match_length_of(source);
+    } else {
+        source.truncate(0);
+        source.extend_from(&chunk.items, rows.clone());
+    }
+
+    let mut cursors = [0u16; MOST_BUCKETS];
+    source.key(
+        space,
+        keys.len(),
+        |row| row,
+        |row, key| {
+            keys[row] = key;
+            cursors[bucket(key)] += 1;
+        },
+    );
+    let mut total = rows.start as u16;
+    for cursor in &mut cursors[..1 << bits] {
+        total += std::mem::replace(cursor, total);
+    }
+    chunk.edges.extend_from_slice(&cursors[..1 << bits]);
+    chunk.edges.push(total);
+
+    // Each key moves into its record, and leaves the record's new row for the optional columns.
+    let records = &mut chunk.items.records[..];
+    for (record, key) in source.records.iter().zip(keys.iter_mut()) {
+        let cursor = &mut cursors[bucket(*key)];
+        let row = *cursor;
+        *cursor += 1;
+        let moved = &mut records[usize::from(row)];
+        *moved = *record;
+        moved.key = std::mem::replace(key, row.into());
+    }
+    chunk.items.extras.scatter(&source.extras, keys);
 }

@@ -1,245 +1,337 @@
-//! The serial bottom of the radix sort. It goes only as deep as leaves need, and writes each leaf
-//! as soon as it is known.
+//! Phase 5: sorts each task on one thread, by counting passes over the next bits of the keys.
 //!
-//! Every function here leaves its range's open children on top of `worker.open`.
+//! It goes only as deep as leaves need, and writes each leaf as soon as it is known. A cell that
+//! holds more than a leaf's worth with one key gets a key space of its own, and is sorted again.
 
 use std::ops::Range;
 
 use fearless_simd::Level;
 
-use super::columns::Columns;
-use super::nodes::{Child, Nodes, Prefix};
-use super::rank::{break_ties, rank};
-use super::worker::Worker;
-use crate::octree::frame::Frame;
-use crate::octree::layout::{LEAF, NONE};
+use super::MOST_SERIAL;
+use super::gather::Chunk;
+use super::leaves::{Output, break_ties, rank};
+use super::nodes::{Child, Nodes, Prefix, Siblings};
+use super::partition::{Keys, Task};
+use super::worker::{BINS, Entry, Worker, Workers};
+use crate::octree::key_space::KeySpace;
+use crate::octree::node::{LEAF, NONE};
 
-/// A pass aims for this many items in a bin, within these numbers of bits.
+/// A counting pass aims for this many items in a bin, within these numbers of bits.
 const BIN: usize = 4;
-const DIGIT_BITS: (u32, u32) = (6, 10);
-pub(super) const BINS: usize = 1 << DIGIT_BITS.1;
-/// A run that is keyed again keeps its frame for searches when it has this many items.
-const WORTH_A_FRAME: usize = 1024;
+const DIGIT_BITS: (u32, u32) = (6, BINS.ilog2());
+/// A cell that is keyed again keeps its key space for searches when it has this many items.
+const WORTH_SEARCHING: usize = 1024;
+/// A task asks for its stretch of a chunk this many chunks early.
+const CHUNKS_AHEAD: usize = 4;
 
-pub(super) struct Sorter<'a, 'b, 'r, K, T> {
-    pub level: Level,
-    pub nodes: &'a Nodes<'b>,
-    pub columns: Columns<'r, K, T>,
-    pub worker: &'a mut Worker<K, T>,
-    /// How much of `worker.bins` the passes in progress hold.
-    pub bins_used: usize,
+/// Slots, counted from the task's first. The worker's `entries`, `keys` and `rows` go by these.
+type Slots = Range<usize>;
+
+/// Neighbouring bins of one counting pass.
+#[derive(Clone, Copy)]
+struct Bins {
+    /// Where the first is in `Worker::bin_ends`.
+    first: usize,
+    count: usize,
+    /// The slot that the ends of this pass's bins count from.
+    base: usize,
 }
 
-#[inline(always)]
-fn pack(key: u32, row: u32) -> u64 {
-    u64::from(key) << 32 | u64::from(row)
+/// What all the tasks of one rebuild share.
+pub(super) struct Sort<'a, 'n, K, T> {
+    level: Level,
+    chunks: &'a [Chunk<K, T>],
+    workers: &'a Workers<K, T>,
+    nodes: &'a Nodes<'n>,
 }
 
-#[inline(always)]
-fn unpack(entry: u64) -> (u32, u32) {
-    ((entry >> 32) as u32, entry as u32)
-}
-
-impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
-    /// Sorts all the worker's items by the keys that they have, which start with `prefix`.
-    pub fn sort_keyed(&mut self, prefix: Prefix) {
-        let Worker { items, entries, .. } = self.worker;
-        for ((entry, record), row) in entries.iter_mut().zip(&items.records).zip(0..u32::MAX) {
-            *entry = pack(record.key, row);
+impl<'a, 'n, K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Sort<'a, 'n, K, T> {
+    pub fn new(
+        level: Level,
+        chunks: &'a [Chunk<K, T>],
+        workers: &'a Workers<K, T>,
+        nodes: &'a Nodes<'n>,
+    ) -> Self {
+        Self {
+            level,
+            chunks,
+            workers,
+            nodes,
         }
-        self.sort(0..self.worker.items.len(), prefix);
     }
 
-    /// Sorts the items in `worker.rows` by their keys in `frame`, whose index is `frame_index`.
-    /// With no frame they are a pile.
-    pub fn key_and_sort(&mut self, range: Range<usize>, frame: Option<Frame>, frame_index: u32) {
+    /// Sorts some of the tasks into `output`. The whole rebuild has `total` items.
+    pub fn run(&self, tasks: &mut [Task], mut output: Output<'_, K, T>, total: usize) {
+        if let [task] = tasks {
+            return self.run_task(task, output);
+        }
+        let (first, second) = tasks.split_at_mut(tasks.len() / 2);
+        let front = output.take_front(first.iter().map(|task| task.len).sum());
+        if total > MOST_SERIAL {
+            rayon::join(
+                || self.run(first, front, total),
+                || self.run(second, output, total),
+            );
+        } else {
+            self.run(first, front, total);
+            self.run(second, output, total);
+        }
+    }
+
+    /// Copies a task's items to this thread's worker, and sorts them there.
+    #[inline(never)]
+    fn run_task(&self, task: &mut Task, output: Output<'_, K, T>) {
+        let mut worker = self.workers.mine();
+        worker.items.truncate(0);
+        for (number, chunk) in self.chunks.iter().enumerate() {
+            if let Some(later) = self.chunks.get(number + CHUNKS_AHEAD) {
+                later.items.prefetch(later.rows(task.items));
+            }
+            worker
+                .items
+                .extend_from(&chunk.items, chunk.rows(task.items));
+        }
+        worker.make_room(task.len);
+        worker.open.clear();
+        let mut sorter = Sorter {
+            level: self.level,
+            nodes: self.nodes,
+            output,
+            worker: &mut worker,
+            bins_used: 0,
+        };
         let Worker {
             items,
             entries,
             rows,
-            pile,
+            ..
+        } = sorter.worker;
+        match task.keys {
+            Keys::Made(cell) => {
+                for ((entry, record), row) in entries.iter_mut().zip(&items.records).zip(0..NONE) {
+                    *entry = Entry::new(record.key, row);
+                }
+                sorter.sort(0..task.len, cell);
+            }
+            Keys::ToMake(space, subtree) => {
+                (0..)
+                    .zip(&mut rows[..task.len])
+                    .for_each(|(number, row)| *row = number);
+                sorter.key_and_sort(0..task.len, space, subtree);
+            }
+        }
+        task.children = Siblings::new(&worker.open);
+    }
+}
+
+/// One task in progress. Each function adds the children that it makes to `worker.open`.
+struct Sorter<'a, 'n, 'o, K, T> {
+    level: Level,
+    nodes: &'a Nodes<'n>,
+    output: Output<'o, K, T>,
+    worker: &'a mut Worker<K, T>,
+    /// How much of `worker.bin_ends` the passes in progress hold.
+    bins_used: usize,
+}
+
+impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
+    /// Sorts the items in `worker.rows` by their keys in `space`, as that keyed subtree.
+    fn key_and_sort(&mut self, slots: Slots, space: Option<KeySpace>, subtree: u32) {
+        let Some(space) = space else {
+            return self.sort_pile(slots);
+        };
+        let Worker {
+            items,
+            entries,
+            rows,
             ..
         } = self.worker;
-        let (entries, rows) = (&mut entries[range.clone()], &mut rows[range.clone()]);
-        if let Some(frame) = frame {
-            items.key(
-                (self.level, &frame),
-                rows.len(),
-                |i| rows[i] as usize,
-                |i, key| entries[i] = pack(key, rows[i]),
-            );
-            return self.sort(range, Prefix::whole(frame_index));
-        }
-        let id = |row: u32| items.records[row as usize].id;
-        if !rows.is_sorted_by_key(|&row| id(row)) {
-            pile.clear();
-            pile.extend(rows.iter().map(|&row| (id(row), row)));
-            pile.sort_unstable_by_key(|item| item.0);
-            rows.iter_mut()
-                .zip(pile)
-                .for_each(|(row, item)| *row = item.1);
-        }
-        self.cut_pile(range);
+        let (entries, rows) = (&mut entries[slots.clone()], &rows[slots.clone()]);
+        items.key(
+            (self.level, &space),
+            rows.len(),
+            |i| rows[i] as usize,
+            |i, key| entries[i] = Entry::new(key, rows[i]),
+        );
+        self.sort(slots, Prefix::whole(subtree));
     }
 
-    /// Sorts a bin that is too large for a leaf, from `worker.keys` and `worker.rows`.
-    fn sort_bin(&mut self, range: Range<usize>, prefix: Prefix) {
+    /// Sorts the items in `worker.entries`: at most `u16::MAX`, with keys in `cell`.
+    #[inline(never)]
+    fn sort(&mut self, slots: Slots, cell: Prefix) {
+        let entries = &self.worker.entries[slots.clone()];
+        let keys = &mut self.worker.keys[slots.clone()];
+        let rows = &mut self.worker.rows[slots.clone()];
+        if slots.len() <= LEAF {
+            for (entry, (key, row)) in entries.iter().zip(keys.iter_mut().zip(rows)) {
+                (*key, *row) = (entry.key(), entry.row());
+            }
+            return self.leaf(slots, cell.first_key);
+        }
+
+        let Some(top_bit) = Entry::differing_key_bits(entries).checked_ilog2() else {
+            return self.key_again(slots, cell);
+        };
+        let free_bits = top_bit + 1;
+        let digit_bits = (slots.len() / BIN)
+            .ilog2()
+            .clamp(DIGIT_BITS.0, DIGIT_BITS.1)
+            .min(free_bits);
+        let (shift, count) = (free_bits - digit_bits, 1 << digit_bits);
+        let bin = |key: u32| (key >> shift) as usize & (count - 1) & (BINS - 1);
+
+        // These hold counts, then starts, and after the items have moved, each bin's end.
+        let (first, stack) = (self.bins_used, &mut self.worker.bin_ends);
+        stack.resize(stack.len().max(first + BINS), 0);
+        let ends = &mut stack[first..first + BINS];
+        ends[..count].fill(0);
+        entries.iter().for_each(|entry| ends[bin(entry.key())] += 1);
+        let mut total = 0;
+        for end in &mut ends[..count] {
+            total += std::mem::replace(end, total);
+        }
+        for &entry in entries {
+            let cursor = &mut ends[bin(entry.key())];
+            let slot = usize::from(*cursor);
+            (keys[slot], rows[slot]) = (entry.key(), entry.row());
+            *cursor += 1;
+        }
+
+        let cell = Prefix {
+            first_key: entries[0].key() >> free_bits << free_bits,
+            free_bits,
+            ..cell
+        };
+        let base = slots.start;
+        self.bins_used += count;
+        self.halve(slots, Bins { first, count, base }, cell);
+        self.bins_used = first;
+    }
+
+    /// Halves a run of bins until each part fits a leaf.
+    fn halve(&mut self, slots: Slots, bins: Bins, cell: Prefix) {
+        if bins.count == 1 {
+            return self.sort_bin(slots, cell);
+        }
+        let (low, halves) = (
+            Bins {
+                count: bins.count / 2,
+                ..bins
+            },
+            cell.halves(),
+        );
+        let high = Bins {
+            first: low.first + low.count,
+            ..low
+        };
+        let middle = bins.base + usize::from(self.worker.bin_ends[high.first - 1]);
+        let start = self.worker.open.len();
+        self.leaf_or_halve(slots.start..middle, low, halves[0]);
+        let second = self.worker.open.len();
+        self.leaf_or_halve(middle..slots.end, high, halves[1]);
+        self.nodes
+            .join(&mut self.worker.open, [start, second], halves);
+    }
+
+    #[inline(always)]
+    fn leaf_or_halve(&mut self, slots: Slots, bins: Bins, cell: Prefix) {
+        match slots.len() {
+            0 => (),
+            1..=LEAF => self.leaf(slots, cell.first_key),
+            _ => self.halve(slots, bins, cell),
+        }
+    }
+
+    /// Makes another pass over a bin that is too large for a leaf.
+    fn sort_bin(&mut self, slots: Slots, cell: Prefix) {
         let Worker {
             entries,
             keys,
             rows,
             ..
         } = self.worker;
-        let items = keys[range.clone()].iter().zip(&rows[range.clone()]);
-        for (entry, (&key, &row)) in entries[range.clone()].iter_mut().zip(items) {
-            *entry = pack(key, row);
+        let items = keys[slots.clone()].iter().zip(&rows[slots.clone()]);
+        for (entry, (&key, &row)) in entries[slots.clone()].iter_mut().zip(items) {
+            *entry = Entry::new(key, row);
         }
-        self.sort(range, prefix);
+        self.sort(slots, cell);
     }
 
-    /// Sorts the items in `worker.entries`: at most `u16::MAX`, with keys that start with `prefix`.
+    /// More than a leaf's worth share a key, so they get a key space of their own.
     #[inline(never)]
-    fn sort(&mut self, range: Range<usize>, prefix: Prefix) {
-        let entries = &self.worker.entries[range.clone()];
-        let (keys, rows) = (
-            &mut self.worker.keys[range.clone()],
-            &mut self.worker.rows[range.clone()],
-        );
-        if range.len() <= LEAF {
-            for (entry, (key, row)) in entries.iter().zip(keys.iter_mut().zip(rows)) {
-                (*key, *row) = unpack(*entry);
-            }
-            return self.leaf(range, prefix.first_key);
-        }
-
-        let first = entries[0];
-        let differing = entries.iter().fold(0, |bits, entry| bits | (entry ^ first));
-        let Some(top_bit) = (differing >> 32).checked_ilog2() else {
-            return self.key_again(range, prefix);
-        };
-        let free_bits = top_bit + 1;
-        let digit_bits = (range.len() / BIN)
-            .ilog2()
-            .clamp(DIGIT_BITS.0, DIGIT_BITS.1)
-            .min(free_bits);
-        let (shift, bins) = (free_bits - digit_bits, 1 << digit_bits);
-        let bin = |key: u32| (key >> shift) as usize & (bins - 1) & (BINS - 1);
-
-        // Counts, then starts, and after the scatter each bin's end.
-        let used = self.bins_used;
-        let stack = &mut self.worker.bins;
-        stack.resize(stack.len().max(used + BINS), 0);
-        let ends = &mut stack[used..used + BINS];
-        ends[..bins].fill(0);
-        entries
-            .iter()
-            .for_each(|entry| ends[bin(unpack(*entry).0)] += 1);
-        let mut total = 0;
-        ends[..bins]
-            .iter_mut()
-            .for_each(|count| total += std::mem::replace(count, total));
-        for entry in entries {
-            let (key, row) = unpack(*entry);
-            let cursor = &mut ends[bin(key)];
-            (keys[usize::from(*cursor)], rows[usize::from(*cursor)]) = (key, row);
-            *cursor += 1;
-        }
-
-        let prefix = Prefix {
-            first_key: (first >> 32) as u32 >> free_bits << free_bits,
-            free_bits,
-            ..prefix
-        };
-        self.bins_used += bins;
-        self.cut(range.start, range, used..used + bins, prefix);
-        self.bins_used = used;
-    }
-
-    /// Halves a range of bins until each part fits a leaf. Their ends count from `base`.
-    fn cut(&mut self, base: usize, range: Range<usize>, bins: Range<usize>, prefix: Prefix) {
-        if bins.len() == 1 {
-            return self.sort_bin(range, prefix);
-        }
-        let half = bins.start + bins.len() / 2;
-        let middle = base + usize::from(self.worker.bins[half - 1]);
-        let halves = prefix.halves();
-        let start = self.worker.open.len();
-        self.cut_half(base, range.start..middle, bins.start..half, halves[0]);
-        let left = start..self.worker.open.len();
-        self.cut_half(base, middle..range.end, half..bins.end, halves[1]);
-        self.nodes.join(&mut self.worker.open, left, halves);
-    }
-
-    #[inline(always)]
-    fn cut_half(&mut self, base: usize, range: Range<usize>, bins: Range<usize>, prefix: Prefix) {
-        match range.len() {
-            0 => (),
-            1..=LEAF => self.leaf(range, prefix.first_key),
-            _ => self.cut(base, range, bins, prefix),
-        }
-    }
-
-    /// More than a leaf's worth share a key, so they get a frame of their own.
-    #[inline(never)]
-    fn key_again(&mut self, range: Range<usize>, prefix: Prefix) {
+    fn key_again(&mut self, slots: Slots, cell: Prefix) {
         let Worker {
             items,
             entries,
             rows,
             ..
         } = self.worker;
-        let (entries, rows) = (&entries[range.clone()], &mut rows[range.clone()]);
-        rows.iter_mut()
-            .zip(entries)
-            .for_each(|(row, &entry)| *row = unpack(entry).1);
-        let frame = Frame::fit(items.measure(rows.iter().map(|&row| row as usize)));
-        let nodes = self.nodes;
-        let kept = frame.filter(|_| range.len() >= WORTH_A_FRAME);
-        let inner = kept.map_or(NONE, |frame| nodes.add_frame(frame));
-        let start = self.worker.open.len();
-        self.key_and_sort(range, frame, inner);
-        if inner != NONE {
-            nodes.close_last(&mut self.worker.open, start, prefix, inner);
+        let (entries, rows) = (&entries[slots.clone()], &mut rows[slots.clone()]);
+        (rows.iter_mut().zip(entries)).for_each(|(row, entry)| *row = entry.row());
+        let space = KeySpace::fit(items.measure(rows.iter().map(|&row| row as usize)));
+        let (nodes, start) = (self.nodes, self.worker.open.len());
+        let kept = space.filter(|_| slots.len() >= WORTH_SEARCHING);
+        let subtree = kept.map_or(NONE, |space| nodes.add_keyed_subtree(space));
+        self.key_and_sort(slots, space, subtree);
+        if subtree != NONE {
+            nodes.close_last(&mut self.worker.open, start, cell, subtree);
         }
     }
 
-    /// Cuts coincident items, already in order, by count.
-    fn cut_pile(&mut self, range: Range<usize>) {
-        if range.len() <= LEAF {
-            return self.write(range, &std::array::from_fn(|rank| rank as u32), 0);
+    /// Sorts the items in `worker.rows`, whose centres coincide, by id.
+    fn sort_pile(&mut self, slots: Slots) {
+        let Worker {
+            items, rows, pile, ..
+        } = self.worker;
+        let rows = &mut rows[slots.clone()];
+        let id = |row: u32| items.records[row as usize].id;
+        if !rows.is_sorted_by_key(|&row| id(row)) {
+            pile.clear();
+            pile.extend(rows.iter().map(|&row| (id(row), row)));
+            pile.sort_unstable_by_key(|item| item.0);
+            (rows.iter_mut().zip(pile)).for_each(|(row, item)| *row = item.1);
         }
-        let middle = range.start + range.len().next_power_of_two() / 2;
+        self.halve_pile(slots);
+    }
+
+    /// Cuts a sorted pile by count, since no plane can.
+    fn halve_pile(&mut self, slots: Slots) {
+        if slots.len() <= LEAF {
+            return self.write(slots, &std::array::from_fn(|rank| rank as u32), 0);
+        }
+        let middle = slots.start + slots.len().next_power_of_two() / 2;
         let start = self.worker.open.len();
-        self.cut_pile(range.start..middle);
-        let left = start..self.worker.open.len();
-        self.cut_pile(middle..range.end);
-        self.nodes
-            .join(&mut self.worker.open, left, [Prefix::UNSEARCHED; 2]);
+        self.halve_pile(slots.start..middle);
+        let second = self.worker.open.len();
+        self.halve_pile(middle..slots.end);
+        self.nodes.join(
+            &mut self.worker.open,
+            [start, second],
+            [Prefix::UNSEARCHED; 2],
+        );
     }
 
     #[inline(never)]
-    fn leaf(&mut self, range: Range<usize>, first_key: u32) {
+    fn leaf(&mut self, slots: Slots, first_key: u32) {
+        let Worker {
+            items, keys, rows, ..
+        } = self.worker;
         let mut ranks = [0; LEAF];
-        if rank(
-            self.level,
-            &self.worker.keys[range.start..],
-            range.len(),
-            &mut ranks,
-        ) {
-            let rows = &self.worker.rows[range.clone()];
+        if rank(self.level, &keys[slots.start..], slots.len(), &mut ranks) {
+            let rows = &rows[slots.clone()];
             break_ties(&mut ranks[..rows.len()], |item| {
-                self.worker.items.records[rows[item] as usize].id
+                items.records[rows[item] as usize].id
             });
         }
-        self.write(range, &ranks, first_key);
+        self.write(slots, &ranks, first_key);
     }
 
     #[inline]
-    fn write(&mut self, range: Range<usize>, ranks: &[u32; LEAF], first_key: u32) {
+    fn write(&mut self, slots: Slots, ranks: &[u32; LEAF], first_key: u32) {
         let Worker { items, rows, .. } = self.worker;
         let leaf = self
-            .columns
-            .write_leaf(items, range.start, &rows[range], ranks);
+            .output
+            .write_leaf(items, slots.start, &rows[slots], ranks);
         self.worker.open.push(Child { first_key, ..leaf });
     }
 }

@@ -5,15 +5,20 @@ use std::ops::Range;
 use fearless_simd::Level;
 use glam::{Vec3, Vec3A};
 
-use crate::octree::frame::Frame;
+use super::extras::{Extras, match_length};
+use crate::memory::bytes;
+use crate::octree::columns::InUse;
 use crate::octree::item::Item;
-use crate::octree::layout::{DEFAULT_LAYERS, bytes};
+use crate::octree::key_space::KeySpace;
 use crate::prefetch::{claim_run, prefetch_run};
 use crate::shape::Aabb;
 use crate::simd::LANES;
 
 /// How many items ahead the cache is told what comes next.
 pub(super) const AHEAD: usize = 64;
+
+/// Positions in a [`Staged`] list.
+pub(super) type Rows = Range<usize>;
 
 /// What every item has, side by side, so that it moves as one.
 #[derive(Clone, Copy)]
@@ -33,33 +38,24 @@ impl<K, T> Record<K, T> {
     }
 }
 
-/// A list of items. Plain points leave `uppers` and `layers` empty, and pay nothing for them.
+/// A list of items. An item's position in it is its *row*.
 pub(super) struct Staged<K, T> {
     pub records: Vec<Record<K, T>>,
-    pub uppers: Vec<Vec3>,
-    pub layers: Vec<u32>,
+    pub extras: Extras,
 }
 
 impl<K, T> Default for Staged<K, T> {
     fn default() -> Self {
         Self {
             records: Vec::new(),
-            uppers: Vec::new(),
-            layers: Vec::new(),
+            extras: Extras::default(),
         }
     }
 }
 
-/// Which of the optional columns a build uses.
-#[derive(Clone, Copy)]
-pub(super) struct Extras {
-    pub boxes: bool,
-    pub layers: bool,
-}
-
 impl<K, T> Staged<K, T> {
     pub fn heap_size(&self) -> usize {
-        bytes(&self.records) + bytes(&self.uppers) + bytes(&self.layers)
+        bytes(&self.records) + self.extras.heap_size()
     }
 
     pub fn len(&self) -> usize {
@@ -67,119 +63,61 @@ impl<K, T> Staged<K, T> {
     }
 
     /// Makes room for `len` items in all.
-    pub fn reserve(&mut self, len: usize, extras: Extras) {
+    pub fn reserve(&mut self, len: usize, in_use: InUse) {
         self.records.reserve_exact(len.saturating_sub(self.len()));
-        if extras.boxes {
-            self.uppers
-                .reserve_exact(len.saturating_sub(self.uppers.len()));
-        }
-        if extras.layers {
-            self.layers
-                .reserve_exact(len.saturating_sub(self.layers.len()));
-        }
+        self.extras.reserve(len, in_use);
     }
 
     #[inline(always)]
     pub fn push(&mut self, id: K, item: Item<T>) {
-        let Item {
-            lower,
-            upper,
-            layers,
-            data,
-        } = item;
-        if let Some(upper) = upper {
-            if self.uppers.len() < self.len() {
-                self.pad(Extras {
-                    boxes: true,
-                    layers: false,
-                });
-            }
-            claim_run(&self.uppers, self.len() + AHEAD, 1);
-            self.uppers.push(upper);
-        }
-        // Once begun, the column goes on, so that mixed layers cost no mispredicted branch.
-        if (layers != DEFAULT_LAYERS) | !self.layers.is_empty() {
-            if self.layers.len() < self.len() {
-                self.pad(Extras {
-                    boxes: false,
-                    layers: true,
-                });
-            }
-            self.layers.push(layers);
-        }
+        self.extras.push(&self.records, &item);
         claim_run(&self.records, self.len() + AHEAD, 1);
         self.records.push(Record {
-            lower,
+            lower: item.lower,
             key: 0,
             id,
-            data,
+            data: item.data,
         });
     }
 
-    /// The optional columns that have been begun.
-    pub fn extras(&self) -> Extras {
-        Extras {
-            boxes: !self.uppers.is_empty(),
-            layers: !self.layers.is_empty(),
-        }
-    }
-
-    /// Fills in the optional columns, which stop at the last item that needed them.
-    #[cold]
-    pub fn pad(&mut self, extras: Extras) {
-        if extras.boxes {
-            let points = &self.records[self.uppers.len()..];
-            self.uppers.extend(points.iter().map(|record| record.lower));
-        }
-        if extras.layers {
-            self.layers.resize(self.len(), DEFAULT_LAYERS);
-        }
+    /// Gives every item a value in these optional columns.
+    pub fn pad(&mut self, in_use: InUse) {
+        self.extras.pad(&self.records, in_use);
     }
 
     /// Keeps the first `len` items.
     pub fn truncate(&mut self, len: usize) {
         self.records.truncate(len);
-        self.uppers.truncate(len);
-        self.layers.truncate(len);
+        self.extras.truncate(len);
     }
 
     pub fn swap(&mut self, a: usize, b: usize) {
         self.records.swap(a, b);
-        if !self.uppers.is_empty() {
-            self.uppers.swap(a, b);
-        }
-        if !self.layers.is_empty() {
-            self.layers.swap(a, b);
-        }
+        self.extras.swap(a, b);
     }
 
     #[inline(always)]
-    pub fn center(&self, place: usize) -> Vec3A {
-        let record = &self.records[place];
-        match self.uppers.get(place) {
-            Some(&max) => Aabb {
-                min: record.lower,
-                max,
-            }
-            .center()
-            .into(),
+    pub fn center(&self, row: usize) -> Vec3A {
+        let (record, min) = (&self.records[row], self.records[row].lower);
+        match self.extras.upper.get(row) {
+            Some(&max) => Aabb { min, max }.center().into(),
             None => record.lower(),
         }
     }
 
     /// The bounds of some items' centres.
     #[inline]
-    pub fn measure(&self, places: impl Iterator<Item = usize>) -> Aabb {
-        Aabb::around(places.map(|place| self.center(place)))
+    pub fn measure(&self, rows: impl Iterator<Item = usize>) -> Aabb {
+        Aabb::around(rows.map(|row| self.center(row)))
     }
 
-    /// Calls `take(i, key)` for each `i` below `count`, with the key of the item at `place(i)`.
+    /// Calls `take(i, key)` for each `i` below `count`, with the key of the item in `row(i)`.
     #[inline(never)]
     pub fn key(
         &self,
-        (level, frame): (Level, &Frame),
+        (level, space): (Level, &KeySpace),
         count: usize,
-        place: impl Fn(usize) -> usize,
+        row: impl Fn(usize) -> usize,
         mut take: impl FnMut(usize, u32),
     ) {
         const BLOCK: usize = 8 * LANES;
@@ -188,9 +126,9 @@ impl<K, T> Staged<K, T> {
         for first in (0..count).step_by(BLOCK) {
             let len = BLOCK.min(count - first);
             for i in 0..len {
-                [x[i], y[i], z[i]] = self.center(place(first + i)).to_array();
+                [x[i], y[i], z[i]] = self.center(row(first + i)).to_array();
             }
-            frame.keys(
+            space.keys(
                 level,
                 [&x, &y, &z],
                 &mut keys[..len.next_multiple_of(LANES)],
@@ -201,36 +139,26 @@ impl<K, T> Staged<K, T> {
 
     /// Asks for the start of a part that will soon be copied.
     #[inline]
-    pub fn prefetch(&self, places: Range<usize>) {
-        let count = places.len().min(AHEAD / 2);
-        prefetch_run(&self.records, places.start, count);
-        prefetch_run(&self.uppers, places.start, count.min(self.uppers.len()));
+    pub fn prefetch(&self, rows: Rows) {
+        let count = rows.len().min(AHEAD / 2);
+        prefetch_run(&self.records, rows.start, count);
+        self.extras.prefetch(rows.start, count);
     }
 }
 
 impl<K: Copy, T: Copy> Staged<K, T> {
     /// Makes this list as long as `other`, with any contents.
     pub fn match_length_of(&mut self, other: &Self) {
-        fn match_length<E: Copy>(list: &mut Vec<E>, other: &[E]) {
-            list.truncate(other.len());
-            list.extend(other[list.len()..].iter().copied());
-        }
         match_length(&mut self.records, &other.records);
-        match_length(&mut self.uppers, &other.uppers);
-        match_length(&mut self.layers, &other.layers);
+        self.extras.match_length_of(&other.extras);
     }
 
     /// Adds some of another list's items. Both lists are padded.
     #[inline]
-    pub fn extend_from(&mut self, other: &Self, places: Range<usize>) {
+    pub fn extend_from(&mut self, other: &Self, rows: Rows) {
         // `extend_from_slice` would clone a record field by field.
         self.records
-            .extend(other.records[places.clone()].iter().copied());
-        if !other.uppers.is_empty() {
-            self.uppers.extend_from_slice(&other.uppers[places.clone()]);
-        }
-        if !other.layers.is_empty() {
-            self.layers.extend_from_slice(&other.layers[places]);
-        }
+            .extend(other.records[rows.clone()].iter().copied());
+        self.extras.extend_from(&other.extras, rows);
     }
 }

@@ -3,22 +3,59 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::nodes::Child;
-use super::sort::BINS;
-use super::staged::{Extras, Staged};
-use crate::octree::layout::{LEAF, bytes};
+use super::staged::Staged;
+use crate::memory::bytes;
+use crate::octree::columns::InUse;
+use crate::octree::node::LEAF;
+
+/// The most bins in one counting pass.
+pub(super) const BINS: usize = 1024;
+
+/// An item's key and row in one word, so that a counting pass moves it with one load.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Entry(u64);
+
+impl Entry {
+    #[inline(always)]
+    pub fn new(key: u32, row: u32) -> Self {
+        Self(u64::from(key) << 32 | u64::from(row))
+    }
+
+    #[inline(always)]
+    pub fn key(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    #[inline(always)]
+    pub fn row(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// The bits in which any two of the keys differ.
+    #[inline(always)]
+    pub fn differing_key_bits(entries: &[Self]) -> u32 {
+        let first = entries[0].0;
+        Self(
+            entries
+                .iter()
+                .fold(0, |bits, entry| bits | (entry.0 ^ first)),
+        )
+        .key()
+    }
+}
 
 #[repr(align(128))]
 pub(super) struct Worker<K, T> {
-    /// A copy of the items of the task in hand. A *row* is a place in it.
+    /// A copy of the items of the task in hand.
     pub items: Staged<K, T>,
     /// Where a chunk reads its items from while it orders them.
     pub spare: Staged<K, T>,
-    /// Radix passes go back and forth between these `key << 32 | row` and the pair below.
-    pub entries: Vec<u64>,
+    /// A counting pass reads these, and writes `keys` and `rows`.
+    pub entries: Vec<Entry>,
     pub keys: Vec<u32>,
     pub rows: Vec<u32>,
-    /// A stack of the bins of every pass that the sort is inside.
-    pub bins: Vec<u16>,
+    /// A stack of the ends of the bins of every pass that the sort is inside.
+    pub bin_ends: Vec<u16>,
     /// The open children of every half that the sort is inside.
     pub open: Vec<Child>,
     /// The ids and rows of coincident items.
@@ -29,7 +66,7 @@ impl<K, T> Worker<K, T> {
     /// Makes the sort's buffers long enough for `len` items, and for any leaf to load whole.
     pub fn make_room(&mut self, len: usize) {
         if self.keys.len() < len + LEAF {
-            self.entries.resize(len + LEAF, 0);
+            self.entries.resize(len + LEAF, Entry::default());
             self.keys.resize(len + LEAF, 0);
             self.rows.resize(len + LEAF, 0);
         }
@@ -47,7 +84,7 @@ impl<K, T> Default for Workers<K, T> {
 impl<K, T> Workers<K, T> {
     /// Readies `threads` workers for tasks of `len` items, so that which thread gets which task
     /// decides no allocation.
-    pub fn prepare(&mut self, threads: usize, len: usize, extras: Extras) {
+    pub fn prepare(&mut self, threads: usize, len: usize, in_use: InUse) {
         self.0.resize_with(threads.max(self.0.len()), || {
             Mutex::new(Worker {
                 items: Staged::default(),
@@ -55,7 +92,7 @@ impl<K, T> Workers<K, T> {
                 entries: Vec::new(),
                 keys: Vec::new(),
                 rows: Vec::new(),
-                bins: Vec::with_capacity(if len > LEAF { 3 * BINS } else { 0 }),
+                bin_ends: Vec::with_capacity(if len > LEAF { 3 * BINS } else { 0 }),
                 open: Vec::with_capacity(if len > LEAF { 128 } else { 1 }),
                 pile: Vec::new(),
             })
@@ -63,16 +100,16 @@ impl<K, T> Workers<K, T> {
         let len = len.next_multiple_of(len.next_power_of_two().div_ceil(4));
         for worker in &self.0[..threads] {
             let mut worker = lock(worker);
-            worker.items.reserve(len, extras);
+            worker.items.reserve(len, in_use);
             worker.make_room(len);
         }
     }
 
     /// Gives the spare buffers room for a whole chunk.
-    pub fn prepare_spares(&mut self, chunk_len: usize, extras: Extras) {
+    pub fn prepare_spares(&mut self, chunk_len: usize, in_use: InUse) {
         self.0
             .iter()
-            .for_each(|worker| lock(worker).spare.reserve(chunk_len, extras));
+            .for_each(|worker| lock(worker).spare.reserve(chunk_len, in_use));
     }
 
     /// The calling thread's worker. Do not call into rayon while holding it.
@@ -86,7 +123,7 @@ impl<K, T> Workers<K, T> {
             worker.items.heap_size()
                 + worker.spare.heap_size()
                 + sort
-                + bytes(&worker.bins)
+                + bytes(&worker.bin_ends)
                 + bytes(&worker.open)
                 + bytes(&worker.pile)
         });

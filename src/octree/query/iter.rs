@@ -4,7 +4,7 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 
 use super::{Filter, Selection, Unfiltered};
-use crate::octree::walk::leaves::Cursor;
+use crate::octree::walk::cursor::Cursor;
 use crate::octree::{Hit, Octree};
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
@@ -88,3 +88,5 @@ impl<'a, K, T> IntoIterator for &'a Octree<K, T> {
         self.iter()
     }
 }
+
+super::debug_by_name!(Iter<'a, K, T, F>);

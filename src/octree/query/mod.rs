@@ -1,10 +1,10 @@
-//! The typed face of the walks: selections and iterators.
+//! The queries as users call them: selections and iterators, which put types on the walks' slots.
 
 mod iter;
+mod lists;
 mod nearest;
 mod neighbors;
 mod pairs;
-mod pass;
 mod per_item;
 mod raycast;
 mod select;
@@ -12,11 +12,23 @@ mod selection;
 mod within;
 
 pub use iter::Iter;
+pub use lists::Neighbors;
 pub use nearest::KNearest;
-pub use neighbors::Neighborhoods;
+pub use neighbors::{Each, Fixed, Neighborhoods, PairFilter, Radius};
 pub use pairs::{Pairs, ParPairs};
-pub use pass::Neighbors;
-pub use per_item::PerItem;
+pub use per_item::{PerItem, PerItemIter};
 pub use select::Select;
-pub use selection::{Filter, Selection, Unfiltered};
+pub use selection::{And, Filter, Selection, Unfiltered};
 pub use within::Within;
+
+/// Implements `Debug` as the type's name alone, whatever its parameters.
+macro_rules! debug_by_name {
+    ($name:ident<$($parameter:tt),+>) => {
+        impl<$($parameter),+> std::fmt::Debug for $name<$($parameter),+> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    };
+}
+use debug_by_name;

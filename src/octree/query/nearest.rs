@@ -6,8 +6,8 @@ use std::ops::Range;
 use glam::Vec3;
 
 use super::{Filter, Selection};
-use crate::octree::layout::NONE;
-use crate::octree::walk::nearest::{Question, Ranking};
+use crate::octree::node::NONE;
+use crate::octree::walk::closest::{NearestQuery, Ranking};
 use crate::octree::{Hit, Octree};
 use crate::shape::vec3;
 
@@ -21,7 +21,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         point: impl Into<[f32; N]>,
         range: f32,
     ) -> Option<(Hit<'a, K, T>, f32)> {
-        let (slot, distance) = self.ask(vec3(point), range, |question| question.nearest())?;
+        let (slot, distance) = self.with_query(vec3(point), range, |query| query.nearest())?;
         Some((self.hit(slot), distance))
     }
 
@@ -40,17 +40,22 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
             unread: 0..0,
             ranking: Ranking::new(),
         };
-        self.ask(vec3(point), range, |question| {
-            question.k_nearest(k, &mut nearest.ranking)
+        self.with_query(vec3(point), range, |query| {
+            query.k_nearest(k, &mut nearest.ranking)
         });
         nearest.unread.end = nearest.ranking.len();
         nearest
     }
 
     #[inline(always)]
-    fn ask<A>(&self, point: Vec3, range: f32, answer: impl FnOnce(&Question<'_>) -> A) -> A {
+    fn with_query<A>(
+        &self,
+        point: Vec3,
+        range: f32,
+        answer: impl FnOnce(&NearestQuery<'_>) -> A,
+    ) -> A {
         let accept = |slot| self.accepts(slot);
-        answer(&Question {
+        answer(&NearestQuery {
             view: self.view(),
             from: [point.into(); 2],
             range,
@@ -69,8 +74,8 @@ pub struct KNearest<'a, K, T = ()> {
 
 impl<'a, K, T> KNearest<'a, K, T> {
     #[inline]
-    fn get(&self, place: usize) -> (Hit<'a, K, T>, f32) {
-        let (slot, distance) = self.ranking.get(place);
+    fn get(&self, rank: usize) -> (Hit<'a, K, T>, f32) {
+        let (slot, distance) = self.ranking.get(rank);
         (Hit::new(self.tree, slot), distance)
     }
 }
@@ -80,7 +85,7 @@ impl<'a, K, T> Iterator for KNearest<'a, K, T> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.unread.next().map(|place| self.get(place))
+        self.unread.next().map(|rank| self.get(rank))
     }
 
     #[inline]
@@ -92,7 +97,7 @@ impl<'a, K, T> Iterator for KNearest<'a, K, T> {
 impl<K, T> DoubleEndedIterator for KNearest<'_, K, T> {
     #[inline]
     fn next_back(&mut self) -> Option<Self::Item> {
-        self.unread.next_back().map(|place| self.get(place))
+        self.unread.next_back().map(|rank| self.get(rank))
     }
 }
 
@@ -109,3 +114,5 @@ impl<K, T> Clone for KNearest<'_, K, T> {
         }
     }
 }
+
+super::debug_by_name!(KNearest<'a, K, T>);

@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::pass::{Neighbors, Pass};
+use super::lists::{Lists, Neighbors};
 use super::selection::And;
 use super::{Filter, PerItem, Select, Selection, Unfiltered};
 use crate::octree::Hit;
-use crate::octree::layout::LEAF;
+use crate::octree::node::LEAF;
 use crate::octree::walk::batch::Sides;
-use crate::octree::walk::leaves::Cursor;
+use crate::octree::walk::cursor::Cursor;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// Every item with the others at most `radius` from it. An item is never its own neighbour.
@@ -47,13 +47,14 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     }
 }
 
-/// The radius of each item of a pass.
+/// The radius of each item of a pass: [`Fixed`] or [`Each`].
 pub trait Radius<K, T>: Sync {
+    /// How far this item looks for neighbours.
     fn of(&self, me: Hit<'_, K, T>) -> f32;
 }
 
-/// One radius for all.
-#[derive(Clone, Copy)]
+/// One radius for all, from [`Selection::neighbors`].
+#[derive(Clone, Copy, Debug)]
 pub struct Fixed(f32);
 
 impl<K, T> Radius<K, T> for Fixed {
@@ -63,7 +64,7 @@ impl<K, T> Radius<K, T> for Fixed {
     }
 }
 
-/// A radius from a closure.
+/// A radius for each item, from [`Selection::neighbors_by`].
 #[derive(Clone, Copy)]
 pub struct Each<G>(G);
 
@@ -76,8 +77,11 @@ impl<K, T, G: Fn(Hit<'_, K, T>) -> f32 + Sync> Radius<K, T> for Each<G> {
 
 /// The filter of [`Neighborhoods::filter`].
 pub trait PairFilter<K, T, L, U>: Sync {
+    /// Whether every pair passes, so that searches need not ask.
+    #[doc(hidden)]
     const PASSES_ALL: bool = false;
 
+    /// Whether `other` may be a neighbour of `me`.
     fn accepts(&self, me: Hit<'_, K, T>, other: Hit<'_, L, U>) -> bool;
 }
 
@@ -196,7 +200,7 @@ where
                 .with_max_len(2 * slots.len() / parts as usize)
                 .map_init(
                     || None,
-                    |pass, slot| self.visit(self.advance_to(pass, slot), compute),
+                    |lists, slot| self.visit(self.advance_to(lists, slot), compute),
                 )
                 .collect(),
             parts => (0..parts)
@@ -212,50 +216,50 @@ where
         cursor: Cursor,
         compute: &impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V,
     ) -> impl Iterator<Item = V> {
-        let mut pass = Pass::new(cursor, self.k);
+        let mut lists = Lists::new(cursor, self.k);
         std::iter::from_fn(move || {
-            self.advance(&mut pass)
-                .then(|| self.visit(&mut pass, compute))
+            self.advance(&mut lists)
+                .then(|| self.visit(&mut lists, compute))
         })
     }
 
-    // Apart from the calls that search, the user's float sums can stay in registers.
+    // In one function with the calls that search, the user's float sums would be kept in memory.
     #[inline(never)]
     fn visit<V>(
         &self,
-        pass: &mut Pass,
+        lists: &mut Lists,
         compute: &impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V,
     ) -> V {
-        let (me, others) = pass.take();
+        let (me, others) = lists.take();
         compute(
             self.subjects.hit(me),
             Neighbors::new(self.others.tree, others),
         )
     }
 
-    /// Brings a pass to `slot`. That is the next one, except at the start of a thread's share.
+    /// Brings the lists to `slot`. That is the next one, except at the start of a thread's share.
     #[inline]
-    fn advance_to<'p>(&self, pass: &'p mut Option<Pass>, slot: u32) -> &'p mut Pass {
-        if !pass
+    fn advance_to<'p>(&self, lists: &'p mut Option<Lists>, slot: u32) -> &'p mut Lists {
+        if !lists
             .as_mut()
-            .is_some_and(|pass| self.advance(pass) && pass.peek() == slot)
+            .is_some_and(|lists| self.advance(lists) && lists.peek() == slot)
         {
             let leaves = slot.saturating_sub(LEAF as u32 - 1)..self.subjects.tree.len() as u32;
-            let pass = pass.insert(Pass::new(Cursor::new(leaves), self.k));
-            while self.advance(pass) && pass.peek() < slot {
-                pass.take();
+            let lists = lists.insert(Lists::new(Cursor::new(leaves), self.k));
+            while self.advance(lists) && lists.peek() < slot {
+                lists.take();
             }
         }
-        pass.as_mut().expect("it was just put there")
+        lists.as_mut().expect("it was just put there")
     }
 
-    /// Searches until the pass has an item's neighbours ready, unless it is at its end.
+    /// Searches until an item's list is ready, unless there are no more.
     #[inline]
-    fn advance(&self, pass: &mut Pass) -> bool {
-        pass.is_ready() || self.search(pass)
+    fn advance(&self, lists: &mut Lists) -> bool {
+        lists.is_ready() || self.search(lists)
     }
 
-    fn search(&self, pass: &mut Pass) -> bool {
+    fn search(&self, lists: &mut Lists) -> bool {
         let view = self.subjects.view();
         let sides = Sides {
             subjects: view.layout,
@@ -270,13 +274,16 @@ where
                     .filter
                     .accepts(self.subjects.hit(me), self.others.hit(other))
         };
-        while !pass.next_batch(sides, (!unfiltered).then_some(accept)) {
-            let Some(leaf) = pass.cursor.next_leaf(view) else {
+        while !lists.next_batch(sides, (!unfiltered).then_some(accept)) {
+            let Some(leaf) = lists.cursor.next_leaf(view) else {
                 return false;
             };
             self.subjects
-                .list(leaf, |me| self.radius.of(me), pass.batch.start());
+                .list(leaf, |me| self.radius.of(me), lists.batch.start());
         }
         true
     }
 }
+
+super::debug_by_name!(Each<G>);
+super::debug_by_name!(Neighborhoods<A, B, R, P>);

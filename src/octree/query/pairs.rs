@@ -10,8 +10,8 @@ use super::{Filter, Select, Selection};
 use crate::octree::Hit;
 use crate::octree::walk::View;
 use crate::octree::walk::batch::{Batch, Sides};
+use crate::octree::walk::cursor::Cursor;
 use crate::octree::walk::join::Join;
-use crate::octree::walk::leaves::Cursor;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// Each pair of items at most `margin` apart, once. With a margin of 0, those that touch.
@@ -19,7 +19,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// Loop over it, or call rayon's `into_par_iter`: both give the same order.
     pub fn pairs(self, margin: f32) -> Pairs<Self, Selection<'a, K, T>> {
         let second = Selection::new(self.tree, self.mask);
-        Pairs::new(self, second, margin, Plan::Once)
+        Pairs::new(self, second, margin, Direction::Once)
     }
 
     /// Every (one of these, one of `other`) at most `margin` apart.
@@ -32,12 +32,12 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         margin: f32,
     ) -> Pairs<Self, Selection<'b, L, U, O::Filter>> {
         let second = other.select();
-        let plan = if is_smaller(second.view(), self.view()) {
-            Plan::FromSecond
+        let direction = if is_smaller(second.view(), self.view()) {
+            Direction::FromSecond
         } else {
-            Plan::FromFirst
+            Direction::FromFirst
         };
-        Pairs::new(self, second, margin, plan)
+        Pairs::new(self, second, margin, direction)
     }
 }
 
@@ -57,14 +57,14 @@ fn is_smaller(a: View<'_>, b: View<'_>) -> bool {
 
 /// Which side goes leaf by leaf: the smaller, since the other is only searched.
 #[derive(Clone, Copy, PartialEq)]
-enum Plan {
+enum Direction {
     /// Both sides are the first, and each item looks only at later slots.
     Once,
     FromFirst,
     FromSecond,
 }
 
-impl Plan {
+impl Direction {
     /// The side that goes leaf by leaf, and the side that is searched.
     fn order<V>(self, first: V, second: V) -> (V, V) {
         if self == Self::FromSecond {
@@ -82,7 +82,7 @@ pub struct Pairs<A, B> {
     first: A,
     second: B,
     margin: f32,
-    plan: Plan,
+    direction: Direction,
     cursor: Cursor,
     join: Join,
     batch: Batch,
@@ -96,26 +96,26 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
         first: Selection<'a, K, T, F>,
         second: Selection<'b, L, U, G>,
         margin: f32,
-        plan: Plan,
+        direction: Direction,
     ) -> Self {
-        let len = match plan {
-            Plan::FromSecond => second.tree.len(),
+        let len = match direction {
+            Direction::FromSecond => second.tree.len(),
             _ => first.tree.len(),
         } as u32;
         Self {
             first,
             second,
             margin,
-            plan,
+            direction,
             cursor: Cursor::new(0..if margin >= 0.0 { len } else { 0 }),
-            join: Join::for_pairs(plan == Plan::Once),
+            join: Join::for_pairs(direction == Direction::Once),
             batch: Batch::default(),
             unread: 0..0,
         }
     }
 
     fn refill(&mut self) -> bool {
-        let (subjects, others) = self.plan.order(self.first.view(), self.second.view());
+        let (subjects, others) = self.direction.order(self.first.view(), self.second.view());
         let sides = Sides {
             subjects: subjects.layout,
             others,
@@ -124,8 +124,10 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
             let Some(leaf) = self.cursor.next_leaf(subjects) else {
                 return false;
             };
-            match self.plan {
-                Plan::FromSecond => self.second.list(leaf, |_| self.margin, self.batch.start()),
+            match self.direction {
+                Direction::FromSecond => {
+                    self.second.list(leaf, |_| self.margin, self.batch.start())
+                }
                 _ => self.first.list(leaf, |_| self.margin, self.batch.start()),
             }
         }
@@ -134,7 +136,7 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
         true
     }
 
-    // Apart from the calls to `refill`, a float total can stay in a register.
+    // In one function with the calls to `refill`, a float total would be kept in memory.
     #[inline(never)]
     fn fold_unread<B>(
         &self,
@@ -143,18 +145,18 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
     ) -> B {
         self.unread
             .clone()
-            .filter_map(|place| self.pair(place))
+            .filter_map(|at| self.pair(at))
             .fold(total, add)
     }
 
-    /// The pair at a place in the batch, unless a filter rejects it.
+    /// The pair at a position in the batch, unless a filter rejects it.
     #[inline(always)]
-    fn pair(&self, place: usize) -> Option<(Hit<'a, K, T>, Hit<'b, L, U>)> {
-        let (subject, other) = (self.join.owners[place], self.batch.others[place]);
-        let (first, second, accepted) = match self.plan {
-            Plan::Once => (subject, other, self.first.accepts(other)),
-            Plan::FromFirst => (subject, other, self.second.accepts(other)),
-            Plan::FromSecond => (other, subject, self.first.accepts(other)),
+    fn pair(&self, at: usize) -> Option<(Hit<'a, K, T>, Hit<'b, L, U>)> {
+        let (subject, other) = (self.join.owners[at], self.batch.others[at]);
+        let (first, second, accepted) = match self.direction {
+            Direction::Once => (subject, other, self.first.accepts(other)),
+            Direction::FromFirst => (subject, other, self.second.accepts(other)),
+            Direction::FromSecond => (other, subject, self.first.accepts(other)),
         };
         accepted.then(|| (self.first.hit(first), self.second.hit(second)))
     }
@@ -168,7 +170,7 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Iterator
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            match self.unread.next().map(|place| self.pair(place)) {
+            match self.unread.next().map(|at| self.pair(at)) {
                 Some(Some(pair)) => return Some(pair),
                 None if !self.refill() => return None,
                 _ => (),
@@ -194,6 +196,7 @@ impl<K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> FusedIterator
 
 /// The parallel form of [`Pairs`]. It collects in the serial order.
 #[must_use = "iterators are lazy"]
+#[derive(Clone)]
 pub struct ParPairs<A, B>(Pairs<A, B>);
 
 impl<A, B> IntoParallelIterator for Pairs<A, B>
@@ -225,15 +228,15 @@ where
             first,
             second,
             margin,
-            plan,
+            direction,
             cursor,
             join,
             batch,
             unread,
         } = &self.0;
-        let parts = cursor.parts(plan.order(first.view(), second.view()).0);
+        let parts = cursor.parts(direction.order(first.view(), second.view()).0);
         let parts = (0..parts).into_par_iter().flat_map_iter(|number| {
-            let mut pairs = Pairs::new(first.borrowed(), second.borrowed(), *margin, *plan);
+            let mut pairs = Pairs::new(first.borrowed(), second.borrowed(), *margin, *direction);
             pairs.cursor = cursor.part(number, parts);
             if number == 0 {
                 // Whatever `next` has found but not yet returned.
@@ -245,3 +248,6 @@ where
         parts.drive_unindexed(consumer)
     }
 }
+
+super::debug_by_name!(Pairs<A, B>);
+super::debug_by_name!(ParPairs<A, B>);

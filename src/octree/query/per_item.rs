@@ -30,8 +30,17 @@ impl<K: Copy, R> PerItem<K, R> {
     }
 
     /// Each item's id and value, in Z order.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (K, &R)> + Clone {
-        self.values.iter().map(|(id, value)| (*id, value))
+    pub fn iter(&self) -> PerItemIter<'_, K, R> {
+        PerItemIter(self.values.iter())
+    }
+}
+
+impl<'a, K: Copy, R> IntoIterator for &'a PerItem<K, R> {
+    type Item = (K, &'a R);
+    type IntoIter = PerItemIter<'a, K, R>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
     }
 }
 
@@ -41,5 +50,33 @@ impl<K, R> IntoIterator for PerItem<K, R> {
 
     fn into_iter(self) -> Self::IntoIter {
         self.values.into_iter()
+    }
+}
+
+/// The iterator of [`PerItem::iter`].
+#[derive(Debug)]
+pub struct PerItemIter<'a, K, R>(std::slice::Iter<'a, (K, R)>);
+
+impl<'a, K: Copy, R> Iterator for PerItemIter<'a, K, R> {
+    type Item = (K, &'a R);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next().map(|(id, value)| (*id, value))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl<K: Copy, R> ExactSizeIterator for PerItemIter<'_, K, R> {}
+
+impl<K: Copy, R> std::iter::FusedIterator for PerItemIter<'_, K, R> {}
+
+impl<K, R> Clone for PerItemIter<'_, K, R> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Filter, Selection};
 use crate::octree::Hit;
-use crate::octree::walk::cast::raycast;
+use crate::octree::walk::closest::raycast;
 use crate::shape::Ray;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {

@@ -130,8 +130,8 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
             && self.accepts(slot)
     }
 
-    /// Folds the items in `slots` that pass `keep`. Apart from the calls that find the slots, a
-    /// float total can stay in a register.
+    /// Folds the items in `slots` that pass `keep`. It is not inlined: in one function with the
+    /// calls that search, a float total would be kept in memory.
     #[inline(never)]
     pub(super) fn fold_slots<B>(
         &self,
@@ -155,9 +155,9 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         subjects: &mut Subjects,
     ) {
         let mut len = 0;
-        let places = subjects.slots.iter_mut().zip(&mut subjects.radii);
-        for (place, slot) in places.zip(leaf.filter(|&slot| self.contains(slot))) {
-            (*place.0, *place.1) = (slot, radius(self.hit(slot)));
+        let entries = subjects.slots.iter_mut().zip(&mut subjects.radii);
+        for (entry, slot) in entries.zip(leaf.filter(|&slot| self.contains(slot))) {
+            (*entry.0, *entry.1) = (slot, radius(self.hit(slot)));
             len += 1;
         }
         subjects.len = len;
@@ -181,3 +181,5 @@ impl<K, T, F> fmt::Debug for Selection<'_, K, T, F> {
             .finish_non_exhaustive()
     }
 }
+
+super::debug_by_name!(And<F, G>);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{Filter, Selection};
 use crate::octree::Hit;
-use crate::octree::walk::scan::Scan;
+use crate::octree::walk::region::Scan;
 use crate::shape::Region;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
@@ -47,8 +47,8 @@ impl<'a, K, T, F: Filter<K, T>, R: Region> Iterator for Within<'a, K, T, F, R> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            if let Some(place) = self.unread.next() {
-                let slot = self.scan.slots()[place];
+            if let Some(at) = self.unread.next() {
+                let slot = self.scan.slots()[at];
                 if self.selection.accepts(slot) {
                     return Some(self.selection.hit(slot));
                 }
@@ -86,3 +86,5 @@ impl<K, T, F: Clone, R: Clone> Clone for Within<'_, K, T, F, R> {
         }
     }
 }
+
+super::debug_by_name!(Within<'a, K, T, F, R>);

@@ -5,7 +5,8 @@ use std::ops::Range;
 use glam::Vec3A;
 
 use super::View;
-use crate::octree::layout::{LEAF, Layout, NONE};
+use crate::octree::layout::Layout;
+use crate::octree::node::{LEAF, NONE};
 use crate::shape::Aabb;
 
 /// Up to a leaf's worth of items to search around, and the radius of each.
@@ -22,7 +23,7 @@ impl Subjects {
     pub(super) fn bounds(&self, layout: &Layout, group: Range<usize>) -> Aabb {
         let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
         for &slot in &self.slots[group] {
-            let bounds = layout.bounds(slot);
+            let bounds = layout.columns.bounds(slot);
             (min, max) = (min.min(bounds.min.into()), max.max(bounds.max.into()));
         }
         let (min, max) = (min.into(), max.into());
@@ -48,11 +49,6 @@ impl Sides<'_> {
     pub fn itself(&self, subject: u32) -> u32 {
         if self.are_one_tree() { subject } else { NONE }
     }
-
-    #[inline(always)]
-    pub(super) fn have_boxes(&self) -> bool {
-        self.subjects.has_boxes() || self.others.layout.has_boxes()
-    }
 }
 
 /// Subjects, and the lists of others found for some of them.
@@ -67,7 +63,7 @@ pub(in crate::octree) struct Batch {
 }
 
 impl Batch {
-    /// Starts again, with the subjects that the caller now puts in place.
+    /// Starts again, with the subjects that the caller now lists.
     #[inline]
     pub fn start(&mut self) -> &mut Subjects {
         self.filled = 0..0;
@@ -92,18 +88,11 @@ impl Batch {
         let (mut start, mut len) = (0, 0);
         let others = &mut self.others[..];
         for subject in self.filled.clone() {
-            for place in start..self.ends[subject] {
-                others[len] = others[place];
+            for entry in start..self.ends[subject] {
+                others[len] = others[entry];
                 len += usize::from(accept(self.subjects.slots[subject], others[len]));
             }
             start = std::mem::replace(&mut self.ends[subject], len);
         }
-    }
-}
-
-#[inline(always)]
-pub(super) fn grow<E: Clone + Default>(buffer: &mut Vec<E>, len: usize) {
-    if buffer.len() < len {
-        buffer.resize(len, E::default());
     }
 }

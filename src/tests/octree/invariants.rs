@@ -1,9 +1,10 @@
-//! Checks the invariants that `octree/layout.rs` states.
+//! Runs the tree's own checker, and checks that it shows the items that it was given.
 
 use hecs_spatial::{Aabb, Cell};
 use scenes::{Body, Tree};
 
 pub fn check(tree: &Tree, bodies: &[Body]) {
+    tree.check_invariants();
     assert_eq!(
         (tree.len(), tree.is_empty()),
         (bodies.len(), bodies.is_empty())

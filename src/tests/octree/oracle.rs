@@ -1,5 +1,7 @@
 //! Every query as a brute-force loop.
 
+use std::cell::Cell;
+
 use fastrand::Rng;
 use hecs_spatial::glam::{Vec3, camera};
 use hecs_spatial::{Aabb, Filter, Frustum, Hit, Ray, Region, Select, Selection, SimdLevel, Sphere};
@@ -12,6 +14,20 @@ use super::invariants;
 const SAMPLE: usize = 24;
 /// Passes whose results would outnumber this are left out.
 const AFFORDABLE: usize = 300_000;
+
+thread_local! {
+    /// How many passes this thread has checked, and how many it has left out.
+    static PASSES: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
+}
+
+/// Fails if this thread's test has left out more than a tenth of its passes.
+pub fn check_few_passes_were_left_out() {
+    let [checked, left_out] = PASSES.take();
+    assert!(
+        left_out * 9 <= checked,
+        "{left_out} passes left out, {checked} checked"
+    );
+}
 
 /// Checks the invariants and every query, at each SIMD level.
 pub fn check(bodies: &[Body]) {
@@ -285,17 +301,25 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         )
     }
 
+    /// The first of `radius` and a few more random ones at which a pass is affordable.
     fn affordable<G: Filter<u32, u32> + Copy + Send>(
         &self,
         others: &Oracle<'a, G>,
         radius: f32,
-    ) -> bool {
-        let found: usize = self
-            .sample()
-            .iter()
-            .map(|me| others.in_range(me, self, radius).len())
-            .sum();
-        found * self.bodies.len().div_ceil(SAMPLE) <= AFFORDABLE
+        rng: &mut Rng,
+    ) -> Option<f32> {
+        let more = std::iter::repeat_with(|| others.pass_radius(rng));
+        let radius = [radius].into_iter().chain(more).take(4).find(|&radius| {
+            let lists = self
+                .sample()
+                .into_iter()
+                .map(|me| others.in_range(&me, self, radius).len());
+            lists.sum::<usize>() * self.bodies.len().div_ceil(SAMPLE) <= AFFORDABLE
+        });
+        let mut passes = PASSES.get();
+        passes[usize::from(radius.is_none())] += 1;
+        PASSES.set(passes);
+        radius
     }
 
     /// Compares the sample's lists in a pass with what `expected` gives.
@@ -331,9 +355,9 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         self.check_lists(nearest, |me| {
             least(self.around(me, self).map(|other| other.1), k, range)
         });
-        if !self.affordable(self, radius) {
+        let Some(radius) = self.affordable(self, radius, rng) else {
             return;
-        }
+        };
 
         let neighbors = selection
             .neighbors(radius)
@@ -374,9 +398,9 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
                 .filter(|other| rivals(me.id, other.0));
             least(rivals.map(|other| other.1), k, f32::INFINITY)
         });
-        if !self.affordable(others, radius) {
+        let Some(radius) = self.affordable(others, radius, rng) else {
             return;
-        }
+        };
 
         let pass = selection.neighbors(radius).among(others.selection);
         let neighbors = pass.map(|_, others| sorted(others.map(|hit| hit.id())));

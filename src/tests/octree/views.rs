@@ -28,14 +28,12 @@ fn frustum(camera: Mat4, lowest_depth: f64) -> Frustum {
     }
 }
 
-/// Whether a point is in the view, with the sides moved out by `slack`.
-fn visible(camera: Mat4, lowest_depth: f64, at: Vec3, slack: f64) -> bool {
-    let clip = camera.as_dmat4() * at.as_dvec3().extend(1.0);
-    let w = clip.w * (1.0 + slack);
-    clip.x.abs() <= w
-        && clip.y.abs() <= w
-        && clip.z <= w
-        && clip.z >= (lowest_depth - slack) * clip.w
+/// How far a point lies beyond the view's planes, in world units. It is visible up to 0.
+fn outside_by(camera: Mat4, lowest_depth: f64, at: Vec3) -> f64 {
+    let [x, y, z, w] = [0, 1, 2, 3].map(|row| camera.as_dmat4().row(row));
+    let planes = [w + x, w - x, w + y, w - y, z - w * lowest_depth, w - z];
+    let beyond = |plane: DVec4| -plane.dot(at.as_dvec3().extend(1.0)) / plane.truncate().length();
+    planes.map(beyond).into_iter().fold(f64::MIN, f64::max)
 }
 
 #[test]
@@ -70,14 +68,13 @@ fn nothing_visible_is_dropped_and_little_is_added() {
         assert!(seen.len() > 100);
         for body in &bodies {
             let at = body.bounds.min;
-            assert!(
-                seen.contains(&body.id) || !visible(camera, lowest, at, 0.0),
-                "{at} is dropped"
-            );
-            assert!(
-                !seen.contains(&body.id) || visible(camera, lowest, at, 0.05) || distance > 1.0,
-                "{at} is added"
-            );
+            let outside = outside_by(camera, lowest, at);
+            if seen.contains(&body.id) {
+                let rounding = 1e-5 * f64::from(1.0 + eye.length() + at.length());
+                assert!(outside <= rounding, "{at} is added, {outside} outside");
+            } else {
+                assert!(outside > 0.0, "{at} is dropped");
+            }
         }
     }
 }

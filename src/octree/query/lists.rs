@@ -1,15 +1,15 @@
-//! One thread's share of a neighbourhood pass.
+//! The lists of neighbours in one thread's share of a pass, found a batch at a time.
 
 use std::iter::FusedIterator;
 use std::ops::Range;
 
 use crate::octree::walk::batch::{Batch, Sides};
+use crate::octree::walk::closest::Packets;
+use crate::octree::walk::cursor::Cursor;
 use crate::octree::walk::join::Join;
-use crate::octree::walk::leaves::Cursor;
-use crate::octree::walk::packet::Packets;
 use crate::octree::{Hit, Octree};
 
-pub(super) struct Pass {
+pub(super) struct Lists {
     pub cursor: Cursor,
     pub batch: Batch,
     /// The subjects of the batch whose lists have not been taken, and where the next list starts.
@@ -27,7 +27,7 @@ enum Searcher {
     Nearest(Packets),
 }
 
-impl Pass {
+impl Lists {
     pub fn new(cursor: Cursor, k: Option<usize>) -> Self {
         Self {
             cursor,
@@ -152,3 +152,5 @@ impl<K, T> Clone for Neighbors<'_, '_, K, T> {
         }
     }
 }
+
+super::debug_by_name!(Neighbors<'n, 'a, K, T>);

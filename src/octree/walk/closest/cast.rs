@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, i32x16};
 
-use super::View;
-use super::best::{Best, Offer, One};
-use super::closest::{MISS, Probe, bound_for, search, take_least};
+use super::best::{Best, LeafDistances, One};
+use super::distance::{Distance, Distances};
+use super::{Probe, search};
 use crate::octree::blocks::Items;
-use crate::octree::layout::{NONE, Node};
+use crate::octree::node::Node;
+use crate::octree::walk::View;
 use crate::shape::{Boxes, Ray};
-use crate::simd::LANES;
+use crate::simd::{LANES, counting_from, dispatch};
 
 /// Given a slot whose box is hit and the distance to that box, the distance to the item, if any.
 pub(in crate::octree) type Exact<'a> = &'a mut dyn FnMut(u32, f32) -> Option<f32>;
@@ -24,23 +25,20 @@ pub(in crate::octree) fn raycast(
 ) -> Option<(u32, f32)> {
     view.layout.root()?;
     // From outside, the nearest cell need not be the first along the ray.
-    let start = Some(ray.origin()).filter(|&origin| view.layout.entrances.surround(origin));
+    let start = Some(ray.origin()).filter(|&origin| view.layout.keys.surround(origin));
     if exact.is_none() && !ray.is_sweep() {
-        let best = One {
-            distance: bound_for(ray.max_distance),
-            slot: NONE,
-        };
+        let best = One::new(Distance::admitting(ray.max_distance));
         let best = dispatch!(view.layout.level, simd => {
             let mut probe = FirstBox { ray: *ray, best };
             search(simd, view, start, &mut probe);
             probe.best
         });
-        return (best.slot != NONE).then(|| (best.slot, f32::from_bits(best.distance as u32)));
+        return best.found().map(|(slot, distance)| (slot, distance.get()));
     }
     let mut probe = Cast {
         ray,
         exact,
-        bound: bound_for(ray.max_distance),
+        bound: Distance::admitting(ray.max_distance),
         first: None,
     };
     dispatch!(view.layout.level, simd => search(simd, view, start, &mut probe));
@@ -48,20 +46,19 @@ pub(in crate::octree) fn raycast(
 }
 
 #[inline(always)]
-fn ray_distances<S: Simd>(ray: &Ray, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
+fn ray_distances<S: Simd>(ray: &Ray, boxes: &Boxes<f32x16<S>>) -> Distances<S> {
     let (distances, hit) = ray.enters(boxes);
-    hit.select(distances.bitcast(), i32x16::splat(distances.simd, MISS))
+    Distances::of(distances).only(hit)
 }
 
 #[inline(always)]
-fn ray_offer<S: Simd>(simd: S, ray: &Ray, view: View<'_>, slots: Range<u32>) -> Offer<S> {
-    let miss = i32x16::splat(simd, MISS);
+fn along_leaf<S: Simd>(simd: S, ray: &Ray, view: View<'_>, slots: Range<u32>) -> LeafDistances<S> {
     let [low, high] = Items::<true>::new(view.layout, view.mask).leaf(simd, slots.clone());
-    Offer {
+    LeafDistances {
         first_slot: slots.start,
-        distances: [
-            low.live.select(ray_distances(ray, &low.boxes), miss),
-            high.live.select(ray_distances(ray, &high.boxes), miss),
+        halves: [
+            ray_distances(ray, &low.boxes).only(low.live),
+            ray_distances(ray, &high.boxes).only(high.live),
         ],
     }
 }
@@ -74,20 +71,20 @@ struct FirstBox {
 
 impl<S: Simd> Probe<S> for FirstBox {
     #[inline(always)]
-    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {
         ray_distances(&self.ray.without_sweep(), boxes)
     }
 
     #[inline(always)]
-    fn bound(&self) -> i32 {
-        self.best.distance
+    fn bound(&self) -> Distance {
+        self.best.bound()
     }
 
     #[inline(always)]
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
-        self.best.offer(
+        self.best.add(
             simd,
-            &ray_offer(simd, &self.ray.without_sweep(), view, node.slots(lane)),
+            &along_leaf(simd, &self.ray.without_sweep(), view, node.slots(lane)),
         );
     }
 }
@@ -95,7 +92,7 @@ impl<S: Simd> Probe<S> for FirstBox {
 struct Cast<'a, 'e> {
     ray: &'a Ray,
     exact: Option<Exact<'e>>,
-    bound: i32,
+    bound: Distance,
     first: Option<(u32, f32)>,
 }
 
@@ -106,7 +103,7 @@ impl Cast<'_, '_> {
             Some(exact) => exact(slot, to_box).unwrap_or(f32::NAN),
             None => to_box,
         };
-        let precedence = |slot| self.ray.precedence(view.layout.bounds(slot));
+        let precedence = |slot| self.ray.precedence(view.layout.columns.bounds(slot));
         let wins = match self.first {
             Some((first, least)) if distance == least => precedence(slot) < precedence(first),
             Some((_, least)) => distance < least,
@@ -115,35 +112,39 @@ impl Cast<'_, '_> {
         if wins && distance >= 0.0 {
             self.first = Some((slot, distance));
             // A sweep must see the ties too: its normal depends on which box wins.
-            self.bound = bound_for(distance) - i32::from(!self.ray.is_sweep());
+            self.bound = Distance::of(distance);
+            if self.ray.is_sweep() {
+                self.bound = self.bound.next();
+            }
         }
     }
 }
 
 impl<S: Simd> Probe<S> for Cast<'_, '_> {
     #[inline(always)]
-    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {
         ray_distances(self.ray, boxes)
     }
 
     #[inline(always)]
-    fn bound(&self) -> i32 {
+    fn bound(&self) -> Distance {
         self.bound
     }
 
     #[inline(always)]
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
         let slots = node.slots(lane);
-        let mut halves = ray_offer(simd, self.ray, view, slots.clone()).distances;
+        let mut halves = along_leaf(simd, self.ray, view, slots.clone()).halves;
         // The nearer of each lane's two items stands for the lane.
         loop {
             let [low, high] = halves;
-            let mut nearer = low.min(high);
-            let Some(lane) = take_least(&mut nearer, self.bound) else {
+            let Some(lane) = low.min(high).take_first(self.bound) else {
                 break;
             };
-            let half = usize::from(high[lane] < low[lane]);
-            let to_box = f32::from_bits(std::mem::replace(&mut halves[half][lane], MISS) as u32);
+            let both = [low.store().get(lane), high.store().get(lane)];
+            let half = usize::from(both[1] < both[0]);
+            halves[half] = halves[half].except(counting_from(simd, 0).simd_eq(lane as u32));
+            let to_box = both[half].get();
             self.try_item(view, slots.start + (half * LANES + lane) as u32, to_box);
         }
     }

@@ -1,14 +1,16 @@
 //! The items near one group of subjects, packed tight.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 use glam::Vec3;
 
-use super::View;
-use super::batch::grow;
-use super::region::Test;
+use crate::memory::grow;
 use crate::octree::blocks::Items;
-use crate::octree::layout::LEAF;
+use crate::octree::node::LEAF;
+use crate::octree::walk::View;
+use crate::octree::walk::region::Test;
 use crate::shape::{Aabb, Boxes};
 use crate::simd::{LANES, append};
 
@@ -35,12 +37,12 @@ impl Candidates {
         simd: S,
         view: View<'_>,
         near: impl Test,
-        (starts, ends): (&[u32], &[u32]),
+        leaves: impl ExactSizeIterator<Item = Range<u32>>,
         after: Option<u32>,
     ) {
         let used = Self::used::<BOXES>();
         // An odd number of lines keeps the columns in different cache sets.
-        self.stride = starts.len() * LEAF + LANES;
+        self.stride = leaves.len() * LEAF + LANES;
         grow(&mut self.buffer, used * self.stride + LANES);
         self.start = self.buffer.as_ptr().align_offset(64) % LANES;
         let mut rest = &mut self.buffer[self.start..];
@@ -51,8 +53,8 @@ impl Candidates {
 
         let mut len = 0;
         let items = Items::<BOXES>::new(view.layout, view.mask);
-        for (&start, &end) in starts.iter().zip(ends) {
-            for block in &items.leaf(simd, start..end) {
+        for leaf in leaves {
+            for block in &items.leaf(simd, leaf) {
                 let mut keep = near.matches::<S, BOXES>(block);
                 if let Some(after) = after {
                     keep &= block.slots.simd_gt(after);

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::View;
-use crate::octree::layout::{FANOUT, LEAF, NONE};
+use crate::octree::node::{FANOUT, LEAF, NONE};
 
 /// A pass over at most this many items stays on the calling thread.
 const SERIAL_PASS: usize = 1024;
 
-/// The leaves that start in a run of slots. Runs that share out a tree thus share out its leaves,
-/// and how they do so changes no order.
+/// The leaves that start in a run of slots. However a tree's slots are cut into runs, each leaf
+/// belongs to one, so the cuts change no result.
 #[derive(Clone)]
 pub(in crate::octree) struct Cursor {
     slots: Range<u32>,

@@ -2,16 +2,19 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::Simd;
 
-use super::View;
-use super::region::{Runs, Test, Walk};
+use super::runs::{Run, Runs};
+use super::{Test, Walk};
 use crate::octree::blocks::Items;
-use crate::octree::layout::LEAF;
+use crate::octree::node::LEAF;
+use crate::octree::walk::{View, run_kernel};
 use crate::shape::{Aabb, Region, Shape};
 use crate::simd::{LANES, append, counting_from};
 
+/// The most runs that wait to be scanned.
 const FOUND: usize = 48;
+/// The most slots in a batch.
 const BATCH: usize = 128;
 
 /// A `within` query in progress.
@@ -20,8 +23,7 @@ pub(in crate::octree) struct Scan {
     walk: Walk,
     started: bool,
     done: bool,
-    starts: [u32; FOUND],
-    ends: [u32; FOUND],
+    runs: Runs<[u32; FOUND]>,
     unscanned: Range<usize>,
     slots: [u32; BATCH],
 }
@@ -33,8 +35,7 @@ impl Scan {
             walk: Walk::new(),
             started: false,
             done: false,
-            starts: [0; FOUND],
-            ends: [0; FOUND],
+            runs: Runs::new(),
             unscanned: 0..0,
             slots: [0; BATCH],
         }
@@ -75,11 +76,9 @@ impl Scan {
 
     #[inline(always)]
     fn batch<R: Test + Region>(&mut self, view: View<'_>, region: R) -> usize {
-        if !R::CHEAPER_FOR_POINTS || view.layout.has_boxes() {
-            dispatch!(view.layout.level, simd => self.batch_at::<_, true>(simd, view, region))
-        } else {
-            dispatch!(view.layout.level, simd => self.batch_at::<_, false>(simd, view, region))
-        }
+        run_kernel!([view.layout], points if R::CHEAPER_FOR_POINTS, |simd, BOXES| {
+            self.batch_at::<_, BOXES>(simd, view, region)
+        })
     }
 
     #[inline(always)]
@@ -101,30 +100,26 @@ impl Scan {
         let mut len = 0;
         loop {
             while next < found && len + LEAF <= BATCH {
-                let (start, end) = (self.starts[next], self.ends[next]);
-                if start < end {
-                    for block in &items.leaf(simd, start..end) {
-                        len = append(
-                            &mut self.slots,
-                            len,
-                            block.slots,
-                            region.matches::<S, BOXES>(block),
-                        );
+                match self.runs.get(next) {
+                    Run::Leaf(slots) => {
+                        for block in &items.leaf(simd, slots) {
+                            let matches = region.matches::<S, BOXES>(block);
+                            len = append(&mut self.slots, len, block.slots, matches);
+                        }
+                        next += 1;
                     }
-                    next += 1;
-                } else {
-                    let (mut first, end) = (end, start);
-                    while first < end && len + LANES <= BATCH {
-                        len = append(
-                            &mut self.slots,
-                            len,
-                            counting_from(simd, first),
-                            items.live(simd, first..end),
-                        );
-                        first += LANES as u32;
+                    Run::Enclosed(Range {
+                        start: mut first,
+                        end,
+                    }) => {
+                        while first < end && len + LANES <= BATCH {
+                            let live = items.live(simd, first..end);
+                            len = append(&mut self.slots, len, counting_from(simd, first), live);
+                            first += LANES as u32;
+                        }
+                        self.runs.trim_enclosed(next, first);
+                        next += usize::from(first >= end);
                     }
-                    self.ends[next] = first;
-                    next += usize::from(first >= end);
                 }
             }
             self.done = next == found && self.walk.is_done();
@@ -132,10 +127,7 @@ impl Scan {
                 self.unscanned = next..found;
                 return len;
             }
-            let runs = Runs {
-                starts: &mut self.starts,
-                ends: &mut self.ends,
-            };
+            let runs = self.runs.room();
             (next, found) = (0, self.walk.advance(simd, view, (region, None), runs));
         }
     }

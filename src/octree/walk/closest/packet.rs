@@ -3,22 +3,24 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, u32x16};
+use fearless_simd::{f32x16, mask32x16, u32x16};
 
-use super::View;
-use super::batch::{Batch, Sides, grow};
-use super::closest::{MISS, Probe, bound_for, search};
-use super::nearest::{Question, Ranking};
-use super::region::{Near, Runs, Walk};
+use super::distance::{Distance, Distances, StoredDistances};
+use super::nearest::{NearestQuery, Ranking};
+use super::{Probe, search};
+use crate::memory::grow;
 use crate::octree::blocks::Items;
-use crate::octree::layout::{FANOUT, LEAF, Node};
+use crate::octree::node::{FANOUT, LEAF, Node};
+use crate::octree::walk::batch::{Batch, Sides};
+use crate::octree::walk::region::{Near, Runs, Walk};
+use crate::octree::walk::{View, run_kernel};
 use crate::shape::{Aabb, Boxes, distance_squared, squared_limit};
 use crate::simd::{LANES, bits, ones};
 
 /// Inserting costs k steps in a packet, so past this one search each is faster.
 const LARGEST_K: usize = 64;
 
-/// Places that fit in registers together.
+/// Ranks that fit in registers together.
 const IN_REGISTERS: usize = 4;
 
 /// A user's filter, by the slots of the subject and of the other.
@@ -27,31 +29,32 @@ pub(in crate::octree) type AcceptPair<'a> = Option<&'a dyn Fn(u32, u32) -> bool>
 /// One item for each lane's subject, such as its third nearest so far.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Place {
-    distances: [i32; LANES],
+struct OneEach {
+    distances: StoredDistances,
     slots: [u32; LANES],
 }
 
-impl Place {
+impl OneEach {
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S) -> (i32x16<S>, u32x16<S>) {
-        (self.distances.simd_into(simd), self.slots.simd_into(simd))
+    fn load<S: Simd>(&self, simd: S) -> (Distances<S>, u32x16<S>) {
+        (self.distances.load(simd), self.slots.simd_into(simd))
     }
 }
 
 /// The buffers of a k-nearest pass.
 pub(in crate::octree) struct Packets {
     k: usize,
-    places: Vec<Place>,
-    wanted: Vec<Place>,
+    /// The nearest so far, the second nearest, and so on.
+    ranks: Vec<OneEach>,
+    wanted: Vec<OneEach>,
 }
 
 impl Packets {
     pub fn new(k: usize) -> Self {
         Self {
             k,
-            places: Vec::new(),
-            wanted: vec![Place::default(); LEAF],
+            ranks: Vec::new(),
+            wanted: vec![OneEach::default(); LEAF],
         }
     }
 
@@ -61,14 +64,11 @@ impl Packets {
         let left = batch.subjects.len - first;
         let k = self.k.min(sides.others.layout.len);
         let group = first..first + left.div_ceil(left.div_ceil(LANES));
-        let level = sides.others.layout.level;
         let packed = (1..=LARGEST_K).contains(&k)
             && group.len() > 1
-            && if sides.have_boxes() {
-                dispatch!(level, simd => self.packet::<_, true>(simd, batch, sides, group.clone(), accept))
-            } else {
-                dispatch!(level, simd => self.packet::<_, false>(simd, batch, sides, group.clone(), accept))
-            };
+            && run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
+                self.packet::<_, BOXES>(simd, batch, sides, group.clone(), accept)
+            });
         if !packed {
             let end = if k > LARGEST_K { first + 1 } else { group.end };
             self.one_by_one(batch, sides, first..end, accept);
@@ -87,18 +87,18 @@ impl Packets {
         for subject in group.clone() {
             let slot = batch.subjects.slots[subject];
             let accept = accept.map(|accept| move |other| accept(slot, other));
-            let Aabb { min, max } = sides.subjects.bounds(slot);
-            let question = Question {
+            let Aabb { min, max } = sides.subjects.columns.bounds(slot);
+            let query = NearestQuery {
                 view: sides.others,
                 from: [min.into(), max.into()],
                 range: batch.subjects.radii[subject],
                 accept: accept.as_ref().map(|accept| accept as _),
                 except: sides.itself(slot),
             };
-            question.k_nearest(self.k, &mut ranking);
+            query.k_nearest(self.k, &mut ranking);
             batch
                 .others
-                .extend((0..ranking.len()).map(|place| ranking.get(place).0));
+                .extend((0..ranking.len()).map(|rank| ranking.get(rank).0));
             batch.ends[subject] = batch.others.len();
         }
         batch.filled = group;
@@ -120,25 +120,26 @@ impl Packets {
             return false;
         }
 
-        let bound = bound_for(squared_limit(batch.subjects.radii[group.start]));
+        let bound = Distance::admitting(squared_limit(batch.subjects.radii[group.start]));
         let subjects = &batch.subjects.slots[group.clone()];
         let mut corners = [[0.0; LANES]; 6];
         let mut itself = [0; LANES];
         // Unused lanes have a bound of 0, which nothing is below.
-        let mut empty = Place::default();
+        let mut empty = OneEach::default();
         for (lane, &slot) in (0..LANES).zip(subjects) {
-            let Aabb { min, max } = sides.subjects.bounds(slot);
+            let Aabb { min, max } = sides.subjects.columns.bounds(slot);
             for axis in 0..3 {
                 (corners[axis][lane], corners[3 + axis][lane]) = (min[axis], max[axis]);
             }
-            (itself[lane], empty.distances[lane]) = (sides.itself(slot), bound);
+            itself[lane] = sides.itself(slot);
+            empty.distances.set(lane, bound);
         }
         let k = self.k.min(sides.others.layout.len);
-        self.places.clear();
-        // The places to spare come first, and hold what nothing displaces.
+        self.ranks.clear();
+        // Spare ranks fill out the registers. They come first, at distance 0, so nothing moves them.
         let spare = k.next_multiple_of(IN_REGISTERS) - k;
-        self.places.resize(spare, Place::default());
-        self.places.resize(spare + k, empty);
+        self.ranks.resize(spare, OneEach::default());
+        self.ranks.resize(spare + k, empty);
         let [x0, y0, z0, x1, y1, z1] = corners;
         let mut packet = Packet::<S, BOXES> {
             lanes: Boxes {
@@ -150,7 +151,7 @@ impl Packets {
             bounds,
             bound,
             accept,
-            places: &mut self.places,
+            ranks: &mut self.ranks,
             wanted: &mut self.wanted,
         };
         search(simd, sides.others, Some(bounds.center()), &mut packet);
@@ -158,9 +159,9 @@ impl Packets {
         grow(&mut batch.others, k * LANES);
         let mut len = 0;
         for (lane, subject) in (0..LANES).zip(group.clone()) {
-            for place in &self.places[spare..] {
-                batch.others[len] = place.slots[lane];
-                len += usize::from(place.distances[lane] < bound);
+            for rank in &self.ranks[spare..] {
+                batch.others[len] = rank.slots[lane];
+                len += usize::from(rank.distances.get(lane) < bound);
             }
             batch.ends[subject] = len;
         }
@@ -173,9 +174,9 @@ impl Packets {
 fn spans_many_leaves<S: Simd>(simd: S, view: View<'_>, bounds: Aabb) -> bool {
     let mut walk = Walk::new();
     walk.enter(simd, view.layout, Some(bounds));
-    let (starts, ends) = (&mut [0; 3 * FANOUT], &mut [0; 3 * FANOUT]);
+    let mut runs = Runs::<[u32; 3 * FANOUT]>::new();
     let near = Near { bounds, limit: 0.0 };
-    walk.advance(simd, view, (near, None), Runs { starts, ends }) > 2 * FANOUT
+    walk.advance(simd, view, (near, None), runs.room()) > 2 * FANOUT
 }
 
 struct Packet<'a, S: Simd, const BOXES: bool> {
@@ -184,23 +185,21 @@ struct Packet<'a, S: Simd, const BOXES: bool> {
     subjects: &'a [u32],
     /// The box around all the subjects, and the loosest of their bounds.
     bounds: Aabb,
-    bound: i32,
+    bound: Distance,
     accept: AcceptPair<'a>,
-    places: &'a mut [Place],
+    ranks: &'a mut [OneEach],
     /// The items of one leaf that some lane wants.
-    wanted: &'a mut [Place],
+    wanted: &'a mut [OneEach],
 }
 
 impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
     #[inline(always)]
-    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> i32x16<S> {
-        boxes
-            .gap_squared(&self.bounds.corners().splat(boxes.min[0]))
-            .bitcast()
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {
+        Distances::of(boxes.gap_squared(&self.bounds.corners().splat(boxes.min[0])))
     }
 
     #[inline(always)]
-    fn bound(&self) -> i32 {
+    fn bound(&self) -> Distance {
         self.bound
     }
 
@@ -224,20 +223,20 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
         let mut near = 0;
         let items = Items::<BOXES>::new(view.layout, view.mask);
         for (half, block) in items.leaf(simd, slots.clone()).iter().enumerate() {
-            near |= bits(block.live & self.distances(&block.boxes).simd_lt(self.bound))
-                << (half * LANES);
+            near |=
+                bits(block.live & self.distances(&block.boxes).below(self.bound)) << (half * LANES);
         }
 
         // First list the items that some lane wants, so that inserting needs no branch.
         let (lanes, itself, last) = (self.lanes, self.itself, self.last(simd));
-        let (wanted, miss) = (&mut self.wanted[..LEAF], i32x16::splat(simd, MISS));
+        let wanted = &mut self.wanted[..LEAF];
         let mut count = 0;
         for item in ones(near) {
             let slot = slots.start + item as u32;
             let distances = Self::to_item(&lanes, &items, slot);
-            let nearer = distances.simd_lt(last) & itself.simd_ne(slot);
-            wanted[count % LEAF] = Place {
-                distances: nearer.select(distances, miss).into(),
+            let nearer = distances.below_each(last) & itself.simd_ne(slot);
+            wanted[count % LEAF] = OneEach {
+                distances: distances.only(nearer).store(),
                 slots: [slot; LANES],
             };
             count += usize::from(nearer.any_true());
@@ -246,70 +245,69 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
         if let Some(accept) = self.accept {
             for item in wanted.iter_mut() {
                 let (distances, mut accepted) = (item.load(simd).0, 0);
-                for lane in ones(bits(distances.simd_ne(MISS))) {
+                for lane in ones(bits(distances.below(Distance::MISS))) {
                     accepted |= u64::from(accept(self.subjects[lane], item.slots[0])) << lane;
                 }
-                item.distances = mask32x16::from_bitmask(simd, accepted)
-                    .select(distances, miss)
-                    .into();
+                item.distances = distances
+                    .only(mask32x16::from_bitmask(simd, accepted))
+                    .store();
             }
         }
-        for places in self.places.as_chunks_mut().0 {
-            insert(simd, places, wanted);
+        for ranks in self.ranks.as_chunks_mut().0 {
+            insert(simd, ranks, wanted);
         }
-        self.bound = self.last(simd).reduce_max();
+        self.bound = self.last(simd).greatest();
     }
 }
 
 impl<S: Simd, const BOXES: bool> Packet<'_, S, BOXES> {
     /// Whether a child is within any of these bounds.
     #[inline(always)]
-    fn wants(&self, node: &Node, lane: usize, bounds: i32x16<S>) -> bool {
+    fn wants(&self, node: &Node, lane: usize, bounds: Distances<S>) -> bool {
         let child = node.bounds(lane).corners().splat(self.lanes.min[0]);
         let distances = if BOXES {
             child.gap_squared(&self.lanes)
         } else {
             child.gap_squared_to(self.lanes.min)
         };
-        distances.bitcast::<i32x16<S>>().simd_lt(bounds).any_true()
+        Distances::of(distances).below_each(bounds).any_true()
     }
 
     /// Each lane's bound.
     #[inline(always)]
-    fn last(&self, simd: S) -> i32x16<S> {
-        self.places[self.places.len() - 1].distances.simd_into(simd)
+    fn last(&self, simd: S) -> Distances<S> {
+        self.ranks[self.ranks.len() - 1].distances.load(simd)
     }
 
     #[inline(always)]
-    fn to_item(lanes: &Boxes<f32x16<S>>, items: &Items<'_, BOXES>, slot: u32) -> i32x16<S> {
+    fn to_item(lanes: &Boxes<f32x16<S>>, items: &Items<'_, BOXES>, slot: u32) -> Distances<S> {
         let item = items.bounds(slot).splat(lanes.min[0]);
-        if BOXES {
+        Distances::of(if BOXES {
             lanes.gap_squared(&item)
         } else {
             distance_squared(lanes.min, item.min)
-        }
-        .bitcast()
+        })
     }
 }
 
-/// Each place keeps the nearer of its own item and the one handed down, and hands on the other.
-/// What the last place hands on is left in `items`.
+/// Each rank keeps the nearer of its own item and the one handed down, and hands on the other.
+/// What the last rank hands on is left in `items`.
 #[inline(always)]
-fn insert<S: Simd>(simd: S, places: &mut [Place; IN_REGISTERS], items: &mut [Place]) {
-    let mut kept = [places[0].load(simd); IN_REGISTERS];
-    for (kept, place) in kept.iter_mut().zip(&*places) {
-        *kept = place.load(simd);
+fn insert<S: Simd>(simd: S, ranks: &mut [OneEach; IN_REGISTERS], items: &mut [OneEach]) {
+    let mut kept = [ranks[0].load(simd); IN_REGISTERS];
+    for (kept, rank) in kept.iter_mut().zip(&*ranks) {
+        *kept = rank.load(simd);
     }
     for item in items {
         let (mut distances, mut slots) = item.load(simd);
         for kept in &mut kept {
-            let (nearer, before) = (distances.simd_lt(kept.0), *kept);
+            let (nearer, before) = (distances.below_each(kept.0), *kept);
             *kept = (distances.min(before.0), nearer.select(slots, before.1));
             (distances, slots) = (distances.max(before.0), nearer.select(before.1, slots));
         }
-        (item.distances, item.slots) = (distances.into(), slots.into());
+        (item.distances, item.slots) = (distances.store(), slots.into());
     }
-    for (kept, place) in kept.into_iter().zip(places) {
-        (place.distances, place.slots) = (kept.0.into(), kept.1.into());
+    for (kept, rank) in kept.into_iter().zip(ranks) {
+        (rank.distances, rank.slots) = (kept.0.store(), kept.1.into());
     }
 }

@@ -1,14 +1,14 @@
-//! A frame turns positions into Morton keys.
+//! A key space is a box, cut into cells that are numbered in Z order. It gives positions their keys.
 //!
 //! Each key bit halves whichever side of the cell is then longest. In a cube that is the usual
 //! x, y, z interleaving; a flat or thin axis gets no bits, or only the last few.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x4, f32x16, i32x4, i32x16, u32x4, u32x16};
+use fearless_simd::{Level, f32x4, f32x16, i32x4, i32x16, u32x4, u32x16};
 
 use crate::morton::Interleaving;
 use crate::shape::Aabb;
-use crate::simd::{LANES, load};
+use crate::simd::{LANES, dispatch, load};
 
 /// The length of a key.
 pub(super) const KEY_BITS: u32 = 30;
@@ -19,15 +19,15 @@ const SMALLEST: f32 = 1e-30;
 
 /// Each array holds x, y and z, and a fourth lane that adds nothing to the key.
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
+pub(super) struct KeySpace {
     min: [f32; 4],
     max: [f32; 4],
     scale: [f32; 4],
     interleaving: Interleaving,
 }
 
-impl Frame {
-    /// The frame for these bounds, unless they are too small for keys to tell anything apart.
+impl KeySpace {
+    /// The key space for these bounds, unless they are too small for keys to tell anything apart.
     pub fn fit(bounds: Aabb) -> Option<Self> {
         let extent = bounds.max - bounds.min;
         if extent.max_element() < SMALLEST {
@@ -36,6 +36,7 @@ impl Frame {
         let mut cell = extent
             .to_array()
             .map(|side| if side < SMALLEST { 0.0 } else { side });
+        // For each axis, a mask of the key bits that it gets.
         let mut places = [0u32; 3];
         for place in (0..KEY_BITS).rev() {
             let axis = (0..3).fold(0, |a, b| if cell[b] >= cell[a] { b } else { a });
@@ -46,7 +47,7 @@ impl Frame {
             cell[axis] *= 0.5;
         }
 
-        let mut frame = Self {
+        let mut space = Self {
             min: bounds.min.extend(0.0).to_array(),
             max: bounds.max.extend(0.0).to_array(),
             scale: [0.0; 4],
@@ -55,9 +56,9 @@ impl Frame {
         for (axis, places) in places.into_iter().enumerate().filter(|axis| axis.1 != 0) {
             // Just short of the cell count, so that the far face falls in the last cell.
             let cells = (1 << places.count_ones()) as f32 * (1.0 - 2.0 * f32::EPSILON);
-            frame.scale[axis] = cells / extent[axis];
+            space.scale[axis] = cells / extent[axis];
         }
-        Some(frame)
+        Some(space)
     }
 
     #[inline(always)]
@@ -66,7 +67,7 @@ impl Frame {
         (point.cmpge(self.min.into()) & point.cmple(self.max.into())).all()
     }
 
-    /// The key of any point but a NaN. Keys are monotone on each axis, outside the frame too.
+    /// The key of any point but a NaN. Keys are monotone on each axis, outside the box too.
     #[inline(always)]
     pub fn key<S: Simd>(&self, simd: S, point: glam::Vec3) -> u32 {
         let min: f32x4<S> = load(simd, &self.min, 0);

@@ -3,16 +3,21 @@
 //! It walks the tree once for a leaf's worth of *subjects*, packs the items near their common box
 //! into a buffer that fits L1, and tests each subject against that buffer.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, u32x16};
+mod candidates;
 
-use super::batch::{Batch, Sides, Subjects, grow};
-use super::candidates::{Candidates, Skip};
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
+
+use super::batch::{Batch, Sides, Subjects};
 use super::region::{Near, Runs, Walk};
+use super::run_kernel;
+use crate::memory::grow;
 use crate::octree::blocks::Items;
-use crate::octree::layout::FANOUT;
+use crate::octree::node::{FANOUT, LEAF};
 use crate::shape::{distance_squared, squared_limit};
 use crate::simd::LANES;
+
+use candidates::{Candidates, Skip};
 
 /// A batch ends once it has this many results, so that they are read while still in L1.
 const BATCH: usize = 2048;
@@ -22,6 +27,27 @@ const CROWDED: usize = 128;
 /// In a tree this small, testing every item costs less than gathering the near ones again and
 /// again. It is less than `CROWDED`, so the first group is never split.
 const TINY: usize = 120;
+
+/// A stack of the subject numbers at which groups end. A leaf can be halved only so many times.
+#[derive(Clone, Default)]
+struct GroupEnds {
+    ends: [u8; LEAF.ilog2() as usize + 1],
+    len: usize,
+}
+
+impl GroupEnds {
+    #[inline(always)]
+    fn push(&mut self, end: usize) {
+        self.ends[self.len] = end as u8;
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> usize {
+        self.len -= 1;
+        self.ends[self.len].into()
+    }
+}
 
 /// A search in progress, and its buffers.
 #[derive(Clone)]
@@ -36,10 +62,10 @@ pub(in crate::octree) struct Join {
     /// The subjects that the candidates were gathered for end here.
     group_end: usize,
     /// Where the groups after that one end, the next on top.
-    later_groups: u64,
+    later_groups: GroupEnds,
     walk: Walk,
-    /// The starts and ends of the leaves near the group.
-    leaves: [Vec<u32>; 2],
+    /// The leaves near the group.
+    leaves: Runs<Vec<u32>>,
     candidates: Candidates,
 }
 
@@ -59,7 +85,7 @@ impl Join {
             later_only: false,
             has_everyone: false,
             group_end: 0,
-            later_groups: 0,
+            later_groups: GroupEnds::default(),
             walk: Walk::new(),
             leaves: Default::default(),
             candidates: Candidates::default(),
@@ -69,23 +95,20 @@ impl Join {
     /// Fills a batch that is not the last with the lists of its next subjects.
     pub fn fill(&mut self, batch: &mut Batch, sides: Sides<'_>) {
         if batch.filled.end == 0 {
-            (self.group_end, self.later_groups) = (0, batch.subjects.len as u64);
+            (self.group_end, self.later_groups) = (0, GroupEnds::default());
+            self.later_groups.push(batch.subjects.len);
         }
-        let level = sides.others.layout.level;
-        match (sides.have_boxes(), self.pairs) {
-            (false, false) => {
-                dispatch!(level, simd => self.batch_at::<_, false, false>(simd, batch, sides))
-            }
-            (false, true) => {
-                dispatch!(level, simd => self.batch_at::<_, false, true>(simd, batch, sides))
-            }
-            (true, false) => {
-                dispatch!(level, simd => self.batch_at::<_, true, false>(simd, batch, sides))
-            }
-            (true, true) => {
-                dispatch!(level, simd => self.batch_at::<_, true, true>(simd, batch, sides))
-            }
+        if self.pairs {
+            self.fill_with::<true>(batch, sides)
+        } else {
+            self.fill_with::<false>(batch, sides)
         }
+    }
+
+    fn fill_with<const PAIRS: bool>(&mut self, batch: &mut Batch, sides: Sides<'_>) {
+        run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
+            self.batch_at::<_, BOXES, PAIRS>(simd, batch, sides)
+        })
     }
 
     #[inline(always)]
@@ -108,10 +131,9 @@ impl Join {
             self.has_everyone = sides.are_one_tree() && sides.subjects.len <= TINY;
             let (near, leaves) = self.find_leaves(simd, subjects, sides, first);
             let after = (PAIRS && self.later_only).then_some(subjects.slots[first]);
-            let [starts, ends] = &self.leaves;
-            let leaves = (&starts[..leaves], &ends[..leaves]);
+            let leaves = self.leaves.leaves(leaves);
             if BOXES {
-                // Boxes that overlap are found in a third of the steps that their distance takes.
+                // An overlap test takes a third of the steps of a distance, and adds few candidates.
                 self.candidates
                     .gather::<S, BOXES>(simd, sides.others, near.reach(), leaves, after);
             } else {
@@ -169,12 +191,12 @@ impl Join {
                 )
             };
             if PAIRS {
-                let mut place = start;
+                let mut at = start;
                 // The first store is made even for an empty list, to spare a branch.
                 loop {
-                    u32x16::splat(simd, slot).store_slice(&mut owners[place..place + LANES]);
-                    place += LANES;
-                    if place >= len {
+                    u32x16::splat(simd, slot).store_slice(&mut owners[at..at + LANES]);
+                    at += LANES;
+                    if at >= len {
                         break;
                     }
                 }
@@ -195,7 +217,7 @@ impl Join {
         first: usize,
     ) -> (Near, usize) {
         'group: loop {
-            let end = (self.later_groups & 0xff) as usize;
+            let end = self.later_groups.pop();
             let bounds = subjects.bounds(sides.subjects, first..end);
             let radii = &subjects.radii[first..end];
             // A NaN loses both comparisons.
@@ -210,7 +232,7 @@ impl Join {
                     finite_limit(radius)
                 },
             };
-            // Few subjects spread over many others, or one long radius among short ones.
+            // Splitting helps if the subjects are far apart, or one has a much longer radius.
             let loose =
                 end - first > 1 && (bounds.max - bounds.min).max_element() + radius > 2.0 * least;
 
@@ -219,19 +241,14 @@ impl Join {
             let after = self.later_only.then_some(subjects.slots[first] + 1);
             let mut len = 0;
             while !self.walk.is_done() {
-                let [starts, ends] = self.leaves.each_mut().map(|list| {
-                    grow(list, len + 4 * FANOUT);
-                    &mut list[len..len + 4 * FANOUT]
-                });
-                len += self
-                    .walk
-                    .advance(simd, sides.others, (near, after), Runs { starts, ends });
+                let room = self.leaves.room(len..len + 4 * FANOUT);
+                len += self.walk.advance(simd, sides.others, (near, after), room);
                 if loose && len > CROWDED {
-                    self.later_groups = self.later_groups << 8 | first.midpoint(end) as u64;
+                    self.later_groups.push(end);
+                    self.later_groups.push(first.midpoint(end));
                     continue 'group;
                 }
             }
-            self.later_groups >>= 8;
             self.group_end = end;
             return (near, len);
         }

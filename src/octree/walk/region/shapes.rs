@@ -1,20 +1,19 @@
-//! The region walk: finds the runs of slots that a region touches, a few at a time.
+//! What each kind of region tells the walk about sixteen boxes.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, mask32x16, u32x16};
+use fearless_simd::{f32x16, mask32x16};
 use glam::Vec3;
 
-use super::View;
 use crate::octree::blocks::Block;
-use crate::octree::layout::{FANOUT, Layout, Node};
+use crate::octree::node::FANOUT;
 use crate::shape::{Aabb, Boxes, Frustum, Ray, Region, Sphere, distance_squared, padded_radius};
-use crate::simd::{append, bits, load, ones};
+use crate::simd::{bits, ones};
 
 /// A region's tests on a vector of boxes. Each narrows the `live` lanes.
-pub(super) trait Test: Copy {
+pub(in crate::octree::walk) trait Test: Copy {
     /// Whether to try `encloses` on every node, and not only where it is likely to pay.
     const ALWAYS_ENCLOSE: bool = false;
-    /// Whether a tree of points is worth a kernel of its own. Each one costs build time.
+    /// Whether a tree of points is worth a kernel of its own.
     const CHEAPER_FOR_POINTS: bool = false;
 
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S>;
@@ -129,7 +128,7 @@ fn each_lane<S: Simd>(
 
 /// Everything within a distance of a box.
 #[derive(Clone, Copy)]
-pub(super) struct Near {
+pub(in crate::octree::walk) struct Near {
     pub bounds: Aabb,
     /// The largest squared distance in range.
     pub limit: f32,
@@ -156,125 +155,4 @@ impl Test for Near {
         let bounds = self.bounds.corners().splat(points.min[0]);
         live & bounds.gap_squared_to(points.min).simd_le(self.limit)
     }
-}
-
-/// Runs of slots that a region touches. One with its ends swapped lies wholly inside the region;
-/// any other is a leaf.
-pub(super) struct Runs<'a> {
-    pub starts: &'a mut [u32],
-    pub ends: &'a mut [u32],
-}
-
-const PENDING: usize = 64;
-/// While no more nodes than this have been queued, they are visited in that order: neighbours in
-/// a queue do not wait for each other. Past it the walk goes depth first, to bound its memory.
-const BREADTH_FIRST: usize = 24;
-/// A region that touches this many children of a node may well enclose some.
-const LIKELY_TO_ENCLOSE: u32 = 12;
-
-/// The nodes still to visit.
-#[derive(Clone)]
-pub(super) struct Walk {
-    pending: [u32; PENDING],
-    head: usize,
-    tail: usize,
-    /// Takes the overflow in a very deep tree.
-    spilled: Vec<u32>,
-}
-
-impl Walk {
-    #[inline(always)]
-    pub fn new() -> Self {
-        Self {
-            pending: [0; PENDING],
-            head: 0,
-            tail: 0,
-            spilled: Vec::new(),
-        }
-    }
-
-    /// Starts from the deepest nodes that hold everything touching `bounds`, or from the root.
-    #[inline(always)]
-    pub fn enter<S: Simd>(&mut self, simd: S, layout: &Layout, bounds: Option<Aabb>) {
-        (self.head, self.tail) = (0, 0);
-        self.spilled.clear();
-        let Some(root) = layout.root() else { return };
-        let Some(bounds) = bounds else {
-            (self.pending[0], self.tail) = (root, 1);
-            return;
-        };
-        for class in &layout.entrances.classes {
-            self.pending[self.tail] = layout.entrances.around(simd, class, bounds);
-            self.tail += 1;
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_done(&self) -> bool {
-        self.head == self.tail && self.spilled.is_empty()
-    }
-
-    /// Visits nodes until `found` is nearly full or none are left, and returns how many it holds.
-    /// It leaves out children that end at or before the slot `after`.
-    #[inline(always)]
-    pub fn advance<S: Simd, R: Test>(
-        &mut self,
-        simd: S,
-        view: View<'_>,
-        (region, after): (R, Option<u32>),
-        found: Runs<'_>,
-    ) -> usize {
-        let (mut head, mut tail, mut len) = (self.head, self.tail, 0);
-        let nodes = &view.layout.nodes[..];
-        while len + FANOUT <= found.starts.len() {
-            let index = if head == tail {
-                (head, tail) = (0, 0);
-                let Some(index) = self.spilled.pop() else {
-                    break;
-                };
-                index
-            } else if tail <= BREADTH_FIRST {
-                head += 1;
-                self.pending[head - 1]
-            } else {
-                tail -= 1;
-                self.pending[tail]
-            };
-            if tail + FANOUT > PENDING {
-                self.spilled.extend_from_slice(&self.pending[head..tail]);
-                (head, tail) = (0, 0);
-            }
-
-            let node = &nodes[index as usize];
-            let mut starts: u32x16<S> = load(simd, &node.starts, 0);
-            let mut ends: u32x16<S> = load(simd, &node.starts, 1);
-            let mut live = node.on_layers(simd, view.mask);
-            if let Some(after) = after {
-                live &= ends.simd_gt(after);
-            }
-            let boxes = node.boxes(simd);
-            let touched = region.touches(&boxes, live);
-            let mut whole = mask32x16::from_bitmask(simd, node.leaves.into());
-            if R::ALWAYS_ENCLOSE || may_enclose(node, bits(touched)) {
-                let enclosed = region.encloses(&boxes, touched);
-                whole |= enclosed;
-                (starts, ends) = (enclosed.select(ends, starts), enclosed.select(starts, ends));
-            }
-            append(found.starts, len, starts, touched & whole);
-            len = append(found.ends, len, ends, touched & whole);
-            tail = append(
-                &mut self.pending,
-                tail,
-                load(simd, &node.children, 0),
-                touched & !whole,
-            );
-        }
-        (self.head, self.tail) = (head, tail);
-        len
-    }
-}
-
-#[inline(always)]
-fn may_enclose(node: &Node, touched: u32) -> bool {
-    touched.count_ones() >= LIKELY_TO_ENCLOSE.min(node.occupied.count_ones())
 }

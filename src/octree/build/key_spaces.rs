@@ -1,19 +1,20 @@
-//! Keeps a few far-off items from stretching the frame.
+//! Phase 3: fits a key space to each size class, leaving out a few far-off items.
 //!
-//! Keying crowded runs again would cope with them, at the price of a pass for each order of
-//! distance. It is cheaper to fit the frame to the rest: an item outside takes the key of the
-//! nearest cell, which keeps keys monotone and stretches only that cell's leaf, outwards.
+//! With those inside, all the rest would share one cell and have to be keyed again, once for each
+//! order of distance. An item outside takes the key of the nearest cell, which keeps keys monotone
+//! and stretches only that cell's leaf, outwards.
 
 use glam::{UVec3, Vec3A};
 use rayon::prelude::*;
 
-use super::chunk::Chunk;
-use crate::octree::frame::Frame;
+use super::gather::{Chunk, Edges};
+use crate::octree::entry::CLASSES;
+use crate::octree::key_space::KeySpace;
 use crate::shape::Aabb;
 
 /// An item is far off when it is this many doublings beyond the typical coordinate.
 const DOUBLINGS: u64 = 5;
-/// They are left outside the frame if they are at most one item in this many.
+/// They are left outside the key space if they are at most one item in this many.
 const RARE: usize = 64;
 /// Zeros and tiny coordinates count as 2^-10, so that they do not drag the mean down.
 const LEAST_MAGNITUDE: f32 = 1.0 / 1024.0;
@@ -26,12 +27,20 @@ pub(super) fn exponents(center: Vec3A) -> UVec3 {
     UVec3::from_array(magnitude.to_array().map(|value| value.to_bits() >> 23))
 }
 
-/// The frame for one size class, or `None` if it is a pile.
-pub(super) fn frame_for<K: Sync, T: Sync>(
+/// The key space of each of the first `classes`, or `None` where all the centres coincide.
+pub(super) fn fit<K: Sync, T: Sync>(
+    chunks: &[Chunk<K, T>],
+    classes: usize,
+    parallel: bool,
+) -> [Option<KeySpace>; CLASSES] {
+    std::array::from_fn(|class| (class < classes).then(|| fit_class(chunks, class, parallel))?)
+}
+
+fn fit_class<K: Sync, T: Sync>(
     chunks: &[Chunk<K, T>],
     class: usize,
     parallel: bool,
-) -> Option<Frame> {
+) -> Option<KeySpace> {
     let all = chunks
         .iter()
         .fold(Aabb::EMPTY, |all, chunk| all.union(chunk.bounds[class]));
@@ -45,7 +54,7 @@ pub(super) fn frame_for<K: Sync, T: Sync>(
     let is_near = |point: Vec3A| point.abs().cmple(near).all();
     let all_near = |bounds: Aabb| is_near(bounds.min.into()) && is_near(bounds.max.into());
     if class > 0 || all_near(all) {
-        return Frame::fit(all);
+        return KeySpace::fit(all);
     }
 
     let without_far = |chunk: &Chunk<K, T>| {
@@ -54,8 +63,8 @@ pub(super) fn frame_for<K: Sync, T: Sync>(
         }
         let mut far = 0;
         let centers = chunk
-            .between(&(0..1))
-            .map(|place| chunk.items.center(place));
+            .rows(Edges::of_class(0))
+            .map(|row| chunk.items.center(row));
         let bounds = Aabb::around(centers.filter(|&center| {
             far += usize::from(!is_near(center));
             is_near(center)
@@ -70,7 +79,7 @@ pub(super) fn frame_for<K: Sync, T: Sync>(
     } else {
         chunks.iter().map(without_far).fold(none, both)
     };
-    Frame::fit(bounds)
+    KeySpace::fit(bounds)
         .filter(|_| far <= len / RARE)
-        .or_else(|| Frame::fit(all))
+        .or_else(|| KeySpace::fit(all))
 }

@@ -1,0 +1,181 @@
+//! The optional columns of items that have no slot yet, and their way into the tree's columns.
+
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::nodes::Child;
+use super::staged::{AHEAD, Record, Rows};
+use crate::memory::bytes;
+use crate::octree::columns::{ColumnsMut, DEFAULT_LAYERS, InUse};
+use crate::octree::item::Item;
+use crate::octree::node::LEAF;
+use crate::prefetch::{claim_run, prefetch_run};
+
+/// While items are gathered, a column ends at the last one that needed it. After
+/// [`pad`](Self::pad), each is empty or has a value for every row.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub upper: Vec<Vec3>,
+    layers: Vec<u32>,
+}
+
+/// Runs `$body` for each column, with each name bound to that field of what is in its brackets.
+macro_rules! each_column {
+    (@field $field:ident, $($name:ident in [$($owner:tt)+]),+ => $body:expr) => {{
+        $(let $name = $($owner)+.$field;)+
+        $body;
+    }};
+    ($($name:ident in $owner:tt),+ => $body:expr) => {
+        each_column!(@field upper, $($name in $owner),+ => $body);
+        each_column!(@field layers, $($name in $owner),+ => $body);
+    };
+}
+
+impl Extras {
+    pub fn in_use(&self) -> InUse {
+        InUse {
+            upper: !self.upper.is_empty(),
+            layers: !self.layers.is_empty(),
+        }
+    }
+
+    /// Adds the values of the item that comes after `earlier`.
+    #[inline(always)]
+    pub fn push<K, T>(&mut self, earlier: &[Record<K, T>], item: &Item<T>) {
+        let none = InUse::default();
+        if let Some(upper) = item.upper {
+            if self.upper.len() < earlier.len() {
+                self.pad(
+                    earlier,
+                    InUse {
+                        upper: true,
+                        ..none
+                    },
+                );
+            }
+            claim_run(&self.upper, earlier.len() + AHEAD, 1);
+            self.upper.push(upper);
+        }
+        // Once begun, the column goes on, so that mixed layers cost no mispredicted branch.
+        if (item.layers != DEFAULT_LAYERS) | !self.layers.is_empty() {
+            if self.layers.len() < earlier.len() {
+                self.pad(
+                    earlier,
+                    InUse {
+                        layers: true,
+                        ..none
+                    },
+                );
+            }
+            self.layers.push(item.layers);
+        }
+    }
+
+    /// Gives every record a value in these columns.
+    #[cold]
+    pub fn pad<K, T>(&mut self, records: &[Record<K, T>], in_use: InUse) {
+        if in_use.upper {
+            let points = &records[self.upper.len()..];
+            self.upper.extend(points.iter().map(|record| record.lower));
+        }
+        if in_use.layers {
+            self.layers.resize(records.len(), DEFAULT_LAYERS);
+        }
+    }
+
+    /// Copies a leaf's values to the `slots` of `columns`, and adds them to its bounds and layers.
+    /// `members` gives each item's row here and its rank in the leaf.
+    #[inline(always)]
+    pub fn write_leaf(
+        &self,
+        members: impl Iterator<Item = (usize, usize)> + Clone,
+        columns: &mut ColumnsMut<'_>,
+        slots: Range<usize>,
+        leaf: &mut Child,
+    ) {
+        if !columns.upper[0].is_empty() {
+            for column in &columns.upper {
+                claim_run(column, slots.start + AHEAD, LEAF);
+            }
+            let [x, y, z] = &mut columns.upper;
+            let (x, y, z) = (
+                &mut x[slots.clone()],
+                &mut y[slots.clone()],
+                &mut z[slots.clone()],
+            );
+            for (row, rank) in members.clone() {
+                let upper = self.upper[row];
+                [x[rank], y[rank], z[rank]] = upper.to_array();
+                leaf.max = leaf.max.max(upper.into());
+            }
+        }
+        if !columns.layers.is_empty() {
+            leaf.layers = 0;
+            for (row, rank) in members {
+                columns.layers[slots.start + rank] = self.layers[row];
+                leaf.layers |= self.layers[row];
+            }
+        }
+    }
+
+    pub fn is_padded(&self, len: usize, in_use: InUse) -> bool {
+        let mut padded = true;
+        each_column!(column in [&self], used in [in_use] => padded &= !used || column.len() == len);
+        padded
+    }
+
+    pub fn heap_size(&self) -> usize {
+        let mut total = 0;
+        each_column!(column in [&self] => total += bytes(column));
+        total
+    }
+
+    /// Makes room for `len` rows in all.
+    pub fn reserve(&mut self, len: usize, in_use: InUse) {
+        each_column!(column in [&mut self], used in [in_use] => if used {
+            column.reserve_exact(len.saturating_sub(column.len()))
+        });
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, len: usize) {
+        each_column!(column in [&mut self] => column.truncate(len));
+    }
+
+    #[inline]
+    pub fn swap(&mut self, a: usize, b: usize) {
+        each_column!(column in [&mut self] => if !column.is_empty() { column.swap(a, b) });
+    }
+
+    /// Adds some of another list's rows.
+    #[inline]
+    pub fn extend_from(&mut self, other: &Self, rows: Rows) {
+        each_column!(column in [&mut self], from in [&other] => if !from.is_empty() {
+            column.extend_from_slice(&from[rows.clone()])
+        });
+    }
+
+    /// Makes each column as long as that of `other`, with any contents.
+    pub fn match_length_of(&mut self, other: &Self) {
+        each_column!(column in [&mut self], other in [&other] => match_length(column, other));
+    }
+
+    /// Copies row `i` of `other` to row `rows[i]`.
+    pub fn scatter(&mut self, other: &Self, rows: &[u32]) {
+        each_column!(column in [&mut self], from in [&other] => {
+            let column = &mut column[..];
+            from.iter().zip(rows).for_each(|(&value, &row)| column[row as usize] = value)
+        });
+    }
+
+    #[inline]
+    pub fn prefetch(&self, first: usize, count: usize) {
+        prefetch_run(&self.upper, first, count.min(self.upper.len()));
+    }
+}
+
+pub(super) fn match_length<E: Copy>(list: &mut Vec<E>, other: &[E]) {
+    list.truncate(other.len());
+    list.extend(other[list.len()..].iter().copied());
+}

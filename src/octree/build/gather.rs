@@ -1,0 +1,252 @@
+//! Phase 1: copies the items into chunks, and measures each chunk while it is still in cache.
+
+use glam::{BVec3A, UVec3, Vec3A};
+
+use super::classes::Sizes;
+use super::key_spaces::exponents;
+use super::staged::{Record, Rows, Staged};
+use crate::memory::bytes;
+use crate::octree::entry::CLASSES;
+use crate::octree::item::{COORDINATE_LIMIT, Item};
+use crate::octree::node::LEAF;
+use crate::shape::Aabb;
+
+/// Slots are `u32`, and a leaf is loaded as if it were full.
+const MOST_ITEMS: usize = u32::MAX as usize - 2 * LEAF;
+
+/// How many of `total` items go in a chunk. Small chunks stay in cache and share out well; large
+/// ones give each bucket longer stretches to read.
+pub(super) fn chunk_len(total: usize) -> usize {
+    (total / 128).next_power_of_two().clamp(4096, 32_768)
+}
+
+/// Names a set of items: in every chunk, the rows between the two edges with these numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Edges {
+    pub first: usize,
+    pub last: usize,
+}
+
+impl Edges {
+    /// The items of a size class.
+    pub fn of_class(class: usize) -> Self {
+        Self {
+            first: class,
+            last: class + 1,
+        }
+    }
+}
+
+/// The items that one thread gathered. Aligned so that two threads never write to one cache line.
+#[repr(align(128))]
+pub(super) struct Chunk<K, T> {
+    pub items: Staged<K, T>,
+    pub skipped: Vec<K>,
+    pub sizes: Sizes,
+    /// The sum of the centres' [`exponents`].
+    pub exponents: UVec3,
+    /// The bounds of each size class's centres.
+    pub bounds: [Aabb; CLASSES],
+    /// The rows at which the size classes start and end, and then the same for each set of buckets
+    /// that the partition makes. Every chunk has as many, with the same meanings.
+    pub edges: Vec<u16>,
+}
+
+impl<K, T> Chunk<K, T> {
+    fn new() -> Self {
+        Self {
+            items: Staged::default(),
+            skipped: Vec::new(),
+            sizes: Sizes::default(),
+            exponents: UVec3::ZERO,
+            bounds: [Aabb::EMPTY; CLASSES],
+            edges: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn rows(&self, edges: Edges) -> Rows {
+        self.edges[edges.first].into()..self.edges[edges.last].into()
+    }
+}
+
+impl<K: Copy, T: Copy> Chunk<K, T> {
+    /// Replaces the contents, and puts them all in the first size class.
+    #[inline]
+    fn fill(&mut self, items: impl Iterator<Item = (K, Item<T>)>) {
+        self.items.truncate(0);
+        items.for_each(
+            #[inline(always)]
+            |(id, item)| self.items.push(id, item),
+        );
+        self.skipped.clear();
+        self.items.pad(self.items.extras.in_use());
+        if !self.measure() {
+            self.skip_bad_items();
+            self.measure();
+        }
+        let len = u16::try_from(self.items.len()).expect("a chunk is never this long");
+        self.edges.clear();
+        self.edges.push(0);
+        self.edges.extend([len; CLASSES]);
+    }
+
+    /// Finds the bounds, sizes and exponents. Returns whether every item can be placed.
+    #[inline(never)]
+    fn measure(&mut self) -> bool {
+        let (records, upper) = (&self.items.records, &self.items.extras.upper);
+        let (mut placeable, mut sums) = (BVec3A::TRUE, UVec3::ZERO);
+        let mut note = |&center: &Vec3A| {
+            placeable &= is_placeable(center);
+            sums += exponents(center);
+        };
+        (self.bounds, self.sizes) = ([Aabb::EMPTY; CLASSES], Sizes::default());
+        self.bounds[0] = if upper.is_empty() {
+            Aabb::around(records.iter().map(Record::lower).inspect(&mut note))
+        } else {
+            let centers = records.iter().zip(upper).map(|(record, &max)| {
+                let min = record.lower;
+                self.sizes.add(max - min);
+                Aabb { min, max }.center().to_vec3a()
+            });
+            Aabb::around(centers.inspect(&mut note))
+        };
+        self.exponents = sums;
+        placeable.all()
+    }
+
+    #[cold]
+    fn skip_bad_items(&mut self) {
+        let mut len = 0;
+        for row in 0..self.items.len() {
+            if is_placeable(self.items.center(row)).all() {
+                self.items.swap(len, row);
+                len += 1;
+            } else {
+                self.skipped.push(self.items.records[row].id);
+            }
+        }
+        self.items.truncate(len);
+    }
+}
+
+#[inline(always)]
+fn is_placeable(center: Vec3A) -> BVec3A {
+    center.abs().cmple(Vec3A::splat(COORDINATE_LIMIT))
+}
+
+/// The chunks of this rebuild, and any more that an earlier one needed.
+pub(super) struct Chunks<K, T> {
+    all: Vec<Chunk<K, T>>,
+    used: usize,
+}
+
+impl<K, T> Default for Chunks<K, T> {
+    fn default() -> Self {
+        Self {
+            all: Vec::new(),
+            used: 0,
+        }
+    }
+}
+
+impl<K, T> Chunks<K, T> {
+    pub fn heap_size(&self) -> usize {
+        let each = (self.all.iter())
+            .map(|chunk| chunk.items.heap_size() + bytes(&chunk.skipped) + bytes(&chunk.edges));
+        bytes(&self.all) + each.sum::<usize>()
+    }
+
+    pub fn as_mut(&mut self) -> &mut [Chunk<K, T>] {
+        &mut self.all[..self.used]
+    }
+
+    fn use_first(&mut self, count: usize) -> &mut [Chunk<K, T>] {
+        self.all.resize_with(count.max(self.all.len()), Chunk::new);
+        self.used = count;
+        self.as_mut()
+    }
+}
+
+impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
+    /// Gathers any number of items on this thread, and returns that number.
+    pub fn gather(&mut self, mut items: impl Iterator<Item = (K, Item<T>)>) -> usize {
+        let (expected, mut total) = (items.size_hint().0, 0);
+        for number in 0.. {
+            let most = expected.max(total);
+            assert!(most <= MOST_ITEMS, "more items than a u32 counts");
+            let chunk = &mut self.use_first(number + 1)[number];
+            chunk.fill(items.by_ref().take(chunk_len(most)));
+            let taken = chunk.items.len() + chunk.skipped.len();
+            total += taken;
+            if taken < chunk_len(most) {
+                break;
+            }
+        }
+        assert!(total <= MOST_ITEMS, "more items than a u32 counts");
+        total
+    }
+
+    /// Gathers items that are known to fit one chunk.
+    pub fn gather_one(&mut self, items: impl Iterator<Item = (K, Item<T>)>) {
+        self.use_first(1)[0].fill(items);
+    }
+
+    /// Gathers batches in parallel.
+    pub fn gather_batches<B: Iterator + Send>(
+        &mut self,
+        mut batches: Vec<Dealt<B>>,
+        item: &(impl Fn(B::Item) -> (K, Item<T>) + Sync),
+    ) {
+        let count = batches.last().map_or(0, |batch| batch.chunk) + 1;
+        fill_each(self.use_first(count), &mut batches, item);
+    }
+}
+
+/// A batch of entries, until it is read, and the number of the chunk that it goes to.
+pub(super) struct Dealt<B> {
+    chunk: usize,
+    entries: Option<B>,
+}
+
+/// Splits `len` entries into batches, and gives a few to each chunk, so that short ones share.
+///
+/// The lengths only balance the chunks. With wrong ones, either no harm is done or a chunk
+/// overflows, which panics.
+pub(super) fn deal<B, I: Iterator<Item = B>, L: Iterator<Item = usize>>(
+    len: usize,
+    split: impl FnOnce(usize) -> (I, L),
+) -> Vec<Dealt<B>> {
+    let (room, batch_len) = (chunk_len(len), chunk_len(len) / 4);
+    let (batches, mut lengths) = split(batch_len);
+    let mut dealt = Vec::with_capacity(2 * len / batch_len);
+    let (mut chunk, mut filled) = (0, 0);
+    for entries in batches.map(Some) {
+        let len = lengths.next().unwrap_or(batch_len);
+        if filled + len > room {
+            (chunk, filled) = (chunk + 1, 0);
+        }
+        filled += len;
+        dealt.push(Dealt { chunk, entries });
+    }
+    dealt
+}
+
+fn fill_each<K: Copy + Send, T: Copy + Send, B: Iterator + Send>(
+    chunks: &mut [Chunk<K, T>],
+    batches: &mut [Dealt<B>],
+    item: &(impl Fn(B::Item) -> (K, Item<T>) + Sync),
+) {
+    if let [chunk] = chunks {
+        let batches = batches.iter_mut().filter_map(|batch| batch.entries.take());
+        return chunk.fill(batches.flatten().map(item));
+    }
+    let (chunks, later_chunks) = chunks.split_at_mut(chunks.len() / 2);
+    let middle = batches[0].chunk + chunks.len();
+    let (batches, later_batches) =
+        batches.split_at_mut(batches.partition_point(|batch| batch.chunk < middle));
+    rayon::join(
+        || fill_each(chunks, batches, item),
+        || fill_each(later_chunks, later_batches, item),
+    );
+}

@@ -1,0 +1,140 @@
+//! What searches read of each item: an array for each coordinate, and one for layers.
+//!
+//! An optional column is empty unless some item needs it, so plain points pay nothing for it. This
+//! file knows which columns there are. `blocks.rs` reads them as vectors, and `build/extras.rs`
+//! carries the optional ones through a rebuild.
+
+use glam::Vec3;
+
+use super::node::LEAF;
+use crate::memory::{bytes, resize, take_front};
+use crate::shape::Aabb;
+
+/// The layers of an item that names none.
+pub(super) const DEFAULT_LAYERS: u32 = 1;
+
+/// Whole columns, or as [`ColumnsMut`] one run of slots in each.
+#[derive(Clone, Default)]
+pub(super) struct Columns<F = Vec<f32>, U = Vec<u32>> {
+    /// Points, and the lowest corners of boxes.
+    pub lower: [F; 3],
+    /// Optional: the highest corners.
+    pub upper: [F; 3],
+    /// Optional.
+    pub layers: U,
+}
+
+pub(super) type ColumnsMut<'a> = Columns<&'a mut [f32], &'a mut [u32]>;
+
+/// Which of the optional columns are in use.
+#[derive(Clone, Copy, Default)]
+pub(super) struct InUse {
+    pub upper: bool,
+    pub layers: bool,
+}
+
+impl InUse {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            upper: self.upper | other.upper,
+            layers: self.layers | other.layers,
+        }
+    }
+}
+
+/// Evaluates `$each` for every column. A closure could not take both types.
+macro_rules! map_columns {
+    ($columns:expr, $column:ident => $each:expr) => {{
+        let Columns {
+            lower: [x0, y0, z0],
+            upper: [x1, y1, z1],
+            layers: $column,
+        } = $columns;
+        Columns {
+            layers: $each,
+            lower: [x0, y0, z0].map(|$column| $each),
+            upper: [x1, y1, z1].map(|$column| $each),
+        }
+    }};
+}
+
+impl Columns {
+    /// Makes room for `len` items, with padding so that any leaf loads as whole vectors.
+    pub fn resize(&mut self, len: usize, in_use: InUse) {
+        let padded_if = |used: bool| if used && len > 0 { len + LEAF } else { 0 };
+        for (lower, upper) in self.lower.iter_mut().zip(&mut self.upper) {
+            resize(lower, padded_if(true), || 0.0);
+            resize(upper, padded_if(in_use.upper), || 0.0);
+        }
+        resize(&mut self.layers, padded_if(in_use.layers), || 0);
+    }
+
+    pub fn as_mut(&mut self) -> ColumnsMut<'_> {
+        map_columns!(self, column => column.as_mut_slice())
+    }
+
+    pub fn lengths(&self) -> impl Iterator<Item = usize> {
+        map_columns!(self, column => column.len()).into_values()
+    }
+
+    pub fn heap_size(&self) -> usize {
+        map_columns!(self, column => bytes(column))
+            .into_values()
+            .sum()
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        map_columns!(self, column => column.shrink_to_fit());
+    }
+
+    #[inline(always)]
+    pub fn has_boxes(&self) -> bool {
+        !self.upper[0].is_empty()
+    }
+
+    /// The point, or the centre of the box.
+    #[inline(always)]
+    pub fn center(&self, slot: u32) -> Vec3 {
+        if self.has_boxes() {
+            self.bounds(slot).center()
+        } else {
+            row(&self.lower, slot)
+        }
+    }
+
+    #[inline(always)]
+    pub fn bounds(&self, slot: u32) -> Aabb {
+        let min = row(&self.lower, slot);
+        let max = if self.has_boxes() {
+            row(&self.upper, slot)
+        } else {
+            min
+        };
+        Aabb { min, max }
+    }
+
+    #[inline(always)]
+    pub fn layers(&self, slot: u32) -> u32 {
+        *self.layers.get(slot as usize).unwrap_or(&DEFAULT_LAYERS)
+    }
+}
+
+impl ColumnsMut<'_> {
+    /// Splits off the first `len` slots.
+    pub fn take_front(&mut self, len: usize) -> Self {
+        map_columns!(self, column => take_front(column, len))
+    }
+}
+
+impl Columns<usize, usize> {
+    fn into_values(self) -> impl Iterator<Item = usize> {
+        (self.lower.into_iter().chain(self.upper)).chain([self.layers])
+    }
+}
+
+#[inline(always)]
+fn row([x, y, z]: &[Vec<f32>; 3], slot: u32) -> Vec3 {
+    // The compiler takes the shortest length once, outside the caller's loop, for a single check.
+    let (slot, len) = (slot as usize, x.len().min(y.len()).min(z.len()));
+    Vec3::new(x[..len][slot], y[..len][slot], z[..len][slot])
+}

@@ -1,0 +1,151 @@
+//! The closest-first walk, for nearest items and rays.
+
+mod best;
+mod cast;
+mod distance;
+mod nearest;
+mod packet;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, mask32x16, u32x16};
+use glam::Vec3;
+
+use super::View;
+use crate::octree::node::{FANOUT, LEAF, Node};
+use crate::prefetch::prefetch_run;
+use crate::shape::Boxes;
+use crate::simd::{LANES, bits, counting_from, load};
+
+pub(in crate::octree) use cast::raycast;
+use distance::{Distance, Distances};
+pub(in crate::octree) use nearest::{NearestQuery, Ranking};
+pub(in crate::octree) use packet::Packets;
+
+/// A search whose bound shrinks as it finds things.
+trait Probe<S: Simd> {
+    /// Whether to prefetch the next leaf. That pays when scanning one takes less time than a miss.
+    const LOOKS_AHEAD: bool = false;
+
+    /// For each box, the least distance of anything inside.
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S>;
+    /// Only distances below this matter any more.
+    fn bound(&self) -> Distance;
+    /// Of the children in `lanes`, which are within the bound, those that pass a closer look.
+    #[inline(always)]
+    fn narrow(&self, _node: &Node, _lanes: mask32x16<S>) -> Option<mask32x16<S>> {
+        None
+    }
+    /// Looks at the items of the leaf in `lane`.
+    fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize);
+}
+
+/// Scans the leaf at the key of `point` for a first bound, then searches its node and the rest of
+/// each ancestor. With no point it starts at the root. The tree must not be empty.
+#[inline(always)]
+fn search<S: Simd>(simd: S, view: View<'_>, point: Option<Vec3>, probe: &mut impl Probe<S>) {
+    let nodes = &view.layout.nodes[..];
+    let (index, key) = match point {
+        Some(point) => view.layout.keys.at(simd, point),
+        None => (nodes.len() as u32 - 1, 0),
+    };
+    let mut node = &nodes[index as usize];
+    let mut distances = measure(simd, view, node, probe);
+    let earlier = bits(load::<S, u32x16<S>>(simd, &node.keys, 0).simd_le(key));
+    let home = earlier.count_ones().saturating_sub(1) as usize % FANOUT;
+    let leaves = bits(node.on_layers(simd, view.mask)) & u32::from(node.leaves);
+    if point.is_some() && leaves >> home & 1 != 0 {
+        distances = distances.except(counting_from(simd, 0).simd_eq(home as u32));
+        prefetch_next(view, node, distances, probe);
+        probe.scan(simd, view, node, home);
+    }
+    loop {
+        if distances.below(probe.bound()).any_true() {
+            search_below(simd, view, node, distances, probe);
+        }
+        let Some(parent) = nodes.get(node.parent as usize) else {
+            return;
+        };
+        distances = measure(simd, view, parent, probe).except(lane_of(simd, parent, node));
+        node = parent;
+    }
+}
+
+/// Visits the children of `top` that have these distances, and all below them, nearest first.
+///
+/// It needs no stack: on the way back up, the children still to visit are those that sort after
+/// the one just left.
+#[inline(always)]
+fn search_below<S: Simd>(
+    simd: S,
+    view: View<'_>,
+    top: &Node,
+    mut unvisited: Distances<S>,
+    probe: &mut impl Probe<S>,
+) {
+    let nodes = &view.layout.nodes[..];
+    let (mut node, mut distances) = (top, narrowed(top, unvisited, probe));
+    loop {
+        while let Some(lane) = distances.take_first(probe.bound()) {
+            match nodes.get(node.children[lane] as usize) {
+                None => {
+                    prefetch_next(view, node, distances, probe);
+                    probe.scan(simd, view, node, lane);
+                }
+                Some(child) => {
+                    if std::ptr::eq(node, top) {
+                        unvisited = distances;
+                    }
+                    node = child;
+                    distances = narrowed(child, measure(simd, view, child, probe), probe);
+                }
+            }
+        }
+        if std::ptr::eq(node, top) {
+            return;
+        }
+        let parent = &nodes[node.parent as usize];
+        distances = if std::ptr::eq(parent, top) {
+            unvisited
+        } else {
+            let later = measure(simd, view, parent, probe).after(lane_of(simd, parent, node));
+            narrowed(parent, later, probe)
+        };
+        node = parent;
+    }
+}
+
+/// Asks for the leaf that is likely to come next, so that two cache misses overlap.
+#[inline(always)]
+fn prefetch_next<S: Simd, P: Probe<S>>(
+    view: View<'_>,
+    node: &Node,
+    distances: Distances<S>,
+    _: &P,
+) {
+    if P::LOOKS_AHEAD {
+        let first = node.starts[distances.first_lane()] as usize;
+        for column in &view.layout.columns.lower {
+            prefetch_run(column, first, LEAF + LANES);
+        }
+    }
+}
+
+#[inline(always)]
+fn narrowed<S: Simd>(node: &Node, distances: Distances<S>, probe: &impl Probe<S>) -> Distances<S> {
+    match probe.narrow(node, distances.below(probe.bound())) {
+        Some(lanes) => distances.only(lanes),
+        None => distances,
+    }
+}
+
+/// The distance to each child.
+#[inline(always)]
+fn measure<S: Simd>(simd: S, view: View<'_>, node: &Node, probe: &impl Probe<S>) -> Distances<S> {
+    let distances = probe.distances(&node.boxes(simd));
+    distances.only(node.on_layers(simd, view.mask))
+}
+
+#[inline(always)]
+fn lane_of<S: Simd>(simd: S, parent: &Node, child: &Node) -> mask32x16<S> {
+    load::<S, u32x16<S>>(simd, &parent.starts, 0).simd_eq(child.starts[0])
+}

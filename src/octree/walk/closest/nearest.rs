@@ -1,0 +1,183 @@
+//! Single nearest queries, as a probe for the closest-first walk.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, mask32x16};
+use glam::Vec3A;
+
+use super::best::{Best, Few, LeafDistances, Many, One};
+use super::distance::{Distance, Distances, Found, StoredDistances};
+use super::{Probe, search};
+use crate::octree::blocks::Items;
+use crate::octree::node::{NONE, Node};
+use crate::octree::walk::{Accept, View, run_kernel};
+use crate::shape::{Boxes, distance_squared, squared_limit};
+use crate::simd::{LANES, ones};
+
+/// The most items that a search keeps without allocating.
+const INLINE: usize = 2 * LANES;
+
+/// A search for the items nearest to a point, or in a pass over boxes, to a box.
+#[derive(Clone, Copy)]
+pub(in crate::octree) struct NearestQuery<'a> {
+    pub view: View<'a>,
+    /// The corners. As `Vec3A`s they are written whole: a wide read of narrow writes would stall.
+    pub from: [Vec3A; 2],
+    pub range: f32,
+    pub accept: Accept<'a>,
+    /// A slot to leave out, or `NONE`.
+    pub except: u32,
+}
+
+/// The answer to a k-nearest query, nearest first.
+#[derive(Clone)]
+pub(in crate::octree) struct Ranking {
+    len: usize,
+    distances: [StoredDistances; INLINE / LANES],
+    slots: [[u32; LANES]; INLINE / LANES],
+    /// In place of the arrays when k is larger.
+    many: Vec<Found>,
+}
+
+impl Ranking {
+    #[inline]
+    pub fn new() -> Self {
+        Self {
+            len: 0,
+            distances: Default::default(),
+            slots: Default::default(),
+            many: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn take<const N: usize>(&mut self, best: &Few<N>, bound: Distance) {
+        self.distances[..N].copy_from_slice(&best.distances);
+        self.slots[..N].copy_from_slice(&best.slots);
+        let found = best.distances.iter().map(|some| some.count_below(bound));
+        self.len = found.sum::<usize>().min(best.k);
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The slot and the distance of the item with this rank.
+    #[inline]
+    pub fn get(&self, rank: usize) -> (u32, f32) {
+        let (slot, squared) = match self.many.get(rank) {
+            Some(found) => (found.slot(), found.distance()),
+            None => (
+                self.slots.as_flattened()[rank],
+                self.distances[rank / LANES].get(rank),
+            ),
+        };
+        (slot, squared.get().sqrt())
+    }
+}
+
+impl NearestQuery<'_> {
+    pub fn nearest(&self) -> Option<(u32, f32)> {
+        let (slot, squared) = self.run(One::new(self.bound()?)).found()?;
+        Some((slot, squared.get().sqrt()))
+    }
+
+    pub fn k_nearest(&self, k: usize, ranking: &mut Ranking) {
+        ranking.len = 0;
+        let Some(bound) = self.bound() else { return };
+        match k.min(self.view.layout.len) {
+            0 => (),
+            1 => {
+                if let Some((slot, squared)) = self.run(One::new(bound)).found() {
+                    ranking.distances[0].set(0, squared);
+                    (ranking.slots[0][0], ranking.len) = (slot, 1);
+                }
+            }
+            k @ ..=LANES => ranking.take(&self.run(Few::<1>::new(k, bound)), bound),
+            k @ ..=INLINE => ranking.take(&self.run(Few::<2>::new(k, bound)), bound),
+            k => {
+                ranking.many = self.run(Many::new(k, bound)).into_sorted();
+                ranking.len = ranking.many.len();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn corners(&self) -> Boxes<f32> {
+        Boxes {
+            min: self.from[0].into(),
+            max: self.from[1].into(),
+        }
+    }
+
+    /// `None` when nothing can match.
+    #[inline(always)]
+    fn bound(&self) -> Option<Distance> {
+        let possible = self.view.layout.len > 0 && self.from[0].cmple(self.from[1]).all();
+        possible.then(|| Distance::admitting(squared_limit(self.range)))
+    }
+
+    #[inline(always)]
+    fn run<B: Best>(&self, best: B) -> B {
+        let plain = self.accept.is_none() && self.except == NONE && self.from[0] == self.from[1];
+        run_kernel!([self.view.layout], points if B::COMMON && plain, |simd, GENERAL| {
+            let mut probe = Nearest::<B, GENERAL> { query: self, best };
+            search(simd, self.view, Some(self.from[0].into()), &mut probe);
+            probe.best
+        })
+    }
+}
+
+/// `GENERAL` is false for the usual query: from a point, among points, with no filter.
+struct Nearest<'a, B, const GENERAL: bool> {
+    query: &'a NearestQuery<'a>,
+    best: B,
+}
+
+impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL> {
+    const LOOKS_AHEAD: bool = B::SPANS_LEAVES;
+
+    #[inline(always)]
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {
+        let from = self.query.corners().splat(boxes.min[0]);
+        Distances::of(if GENERAL {
+            boxes.gap_squared(&from)
+        } else {
+            boxes.gap_squared_to(from.min)
+        })
+    }
+
+    #[inline(always)]
+    fn bound(&self) -> Distance {
+        self.best.bound()
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
+        let slots = node.slots(lane);
+        let mut leaf = LeafDistances {
+            first_slot: slots.start,
+            halves: [Distances::splat(simd, Distance::MISS); 2],
+        };
+        let blocks = Items::<GENERAL>::new(view.layout, view.mask).leaf(simd, slots.clone());
+        for (block, half) in blocks.iter().zip(&mut leaf.halves) {
+            *half = if GENERAL {
+                let live = block.live & block.slots.simd_ne(self.query.except);
+                self.distances(&block.boxes).only(live)
+            } else {
+                let from = self.query.corners().splat(block.boxes.min[0]);
+                Distances::of(distance_squared(block.boxes.min, from.min)).only(block.live)
+            };
+        }
+        if GENERAL && let Some(accept) = self.query.accept {
+            let mut accepted = 0;
+            for item in ones(leaf.below(self.best.bound())) {
+                accepted |= u64::from(accept(slots.start + item as u32)) << item;
+            }
+            for (number, half) in leaf.halves.iter_mut().enumerate() {
+                *half = half.only(mask32x16::from_bitmask(simd, accepted >> (number * LANES)));
+            }
+        }
+        self.best.add(simd, &leaf);
+    }
+}
