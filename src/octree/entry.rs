@@ -2,6 +2,9 @@
 //!
 //! Keys are monotone on each axis, so everything in a box lies between its two corners' keys, and
 //! the deepest node that covers both keys holds it all.
+//!
+//! A directory of the first bits shortens the search. Where two keys already differ in those bits,
+//! the directory has the answer itself.
 
 use fearless_simd::Simd;
 use glam::Vec3;
@@ -21,10 +24,10 @@ pub(super) struct NodeKeys {
     pub subtrees: Vec<KeyedSubtree>,
     /// One for each node.
     pub covers: Vec<Cover>,
-    /// `last key << 32 | node`, sorted within each keyed subtree. A child comes before its parent.
-    sorted: Vec<u64>,
-    /// For each keyed subtree and each value of a key's first bits, where in `sorted` the search begins.
-    directory: Vec<u32>,
+    /// Sorted within each keyed subtree.
+    sorted: Vec<LastKey>,
+    /// Each keyed subtree's [directory](KeyedSubtree::directory).
+    directories: Vec<u32>,
 }
 
 /// Items of similar size, in a subtree of their own.
@@ -35,6 +38,22 @@ pub(super) struct Class {
     pub padding: f32,
 }
 
+/// A node and the last key that it covers. With equal keys, a child sorts before its parent.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct LastKey(u64);
+
+impl LastKey {
+    #[inline(always)]
+    fn new(key: u32, node: u32) -> Self {
+        Self(u64::from(key) << 32 | u64::from(node))
+    }
+
+    #[inline(always)]
+    fn node(self) -> u32 {
+        self.0 as u32
+    }
+}
+
 /// A subtree with a key space of its own: a size class, or a crowded cell that was keyed again.
 #[derive(Clone, Copy)]
 pub(super) struct KeyedSubtree {
@@ -42,10 +61,11 @@ pub(super) struct KeyedSubtree {
     /// Its part of `NodeKeys::sorted`.
     first: u32,
     len: u32,
-    /// Where its part of `NodeKeys::directory` starts.
+    /// Where its part of `NodeKeys::directories` starts. That has an entry for each [`cell`] of up
+    /// to `bits` bits. The smallest cells say where in `sorted` a search begins. The others name
+    /// the deepest node that covers them, or `NONE`.
     directory: u32,
-    /// How many low bits of a key the directory ignores.
-    shift: u32,
+    bits: u32,
     /// How many entries of `sorted` are left to search after the directory.
     span: u32,
 }
@@ -57,10 +77,22 @@ impl KeyedSubtree {
             first: 0,
             len: 0,
             directory: 0,
-            shift: 0,
+            bits: 0,
             span: 0,
         }
     }
+}
+
+/// Numbers the cell that a key's first `bits` name. The halves of cell `n` are `2n` and `2n + 1`.
+#[inline(always)]
+fn cell(key: u32, bits: u32) -> usize {
+    ((key | 1 << KEY_BITS) >> (KEY_BITS - bits)) as usize
+}
+
+/// How many first bits two keys share.
+#[inline(always)]
+fn shared_bits(a: u32, b: u32) -> u32 {
+    (a ^ b).leading_zeros() - (u32::BITS - KEY_BITS)
 }
 
 /// The keys that a node covers: every item of its keyed subtree with such a key is below it.
@@ -82,8 +114,46 @@ impl NodeKeys {
         self.covers.clear();
     }
 
-    /// Sorts the keys, once every node is built.
+    /// Readies the search, once every node is built.
     pub fn finish(&mut self) {
+        self.list_by_subtree();
+        self.directories.clear();
+        self.directories
+            .reserve((8 * self.covers.capacity()).max(32));
+        for subtree in &mut self.subtrees {
+            let sorted = &mut self.sorted[subtree.first as usize..][..subtree.len as usize];
+            sorted.sort_unstable();
+            subtree.bits = (subtree.len + 1).ilog2() + 2;
+            let start = self.directories.len();
+            subtree.directory = start as u32;
+            self.directories.resize(start + (1 << subtree.bits), NONE);
+            self.directories.resize(start + (2 << subtree.bits), 0);
+
+            let directory = &mut self.directories[start..];
+            for entry in sorted.iter().rev() {
+                let cover = &self.covers[entry.node() as usize];
+                directory[cell(cover.last_key, subtree.bits)] += 1;
+                let bits = shared_bits(cover.first_key, cover.last_key);
+                if bits < subtree.bits {
+                    directory[cell(cover.first_key, bits)] = entry.node();
+                }
+            }
+            let (nodes, counts) = directory.split_at_mut(1 << subtree.bits);
+            for cell in 2..nodes.len() {
+                // Any node here is below that of the larger cell, and so has a lower index.
+                nodes[cell] = nodes[cell].min(nodes[cell / 2]);
+            }
+            subtree.span = counts.iter().copied().max().unwrap_or(0);
+            // Every search takes the same steps, so that none ends in a mispredicted branch.
+            let mut before = 0;
+            for count in counts {
+                before += std::mem::replace(count, before.min(subtree.len - subtree.span));
+            }
+        }
+    }
+
+    /// Fills `sorted` with the nodes of each keyed subtree in turn.
+    fn list_by_subtree(&mut self) {
         let searchable = || {
             (0u32..)
                 .zip(&self.covers)
@@ -99,32 +169,12 @@ impl NodeKeys {
         }
         self.sorted
             .reserve(self.covers.capacity().saturating_sub(self.sorted.len()));
-        self.sorted.resize(total as usize, 0);
+        self.sorted.resize(total as usize, LastKey::default());
         for (node, cover) in searchable() {
             let subtree = &mut self.subtrees[cover.subtree as usize];
             self.sorted[(subtree.first + subtree.len) as usize] =
-                u64::from(cover.last_key) << 32 | u64::from(node);
+                LastKey::new(cover.last_key, node);
             subtree.len += 1;
-        }
-        self.directory.clear();
-        self.directory.reserve(4 * self.covers.capacity());
-        for subtree in &mut self.subtrees {
-            let sorted = &mut self.sorted[subtree.first as usize..][..subtree.len as usize];
-            sorted.sort_unstable();
-            subtree.shift = KEY_BITS - (subtree.len + 1).ilog2() - 1;
-            subtree.directory = self.directory.len() as u32;
-            self.directory
-                .resize(self.directory.len() + (1 << (KEY_BITS - subtree.shift)), 0);
-            let counts = &mut self.directory[subtree.directory as usize..];
-            sorted
-                .iter()
-                .for_each(|entry| counts[(entry >> 32 >> subtree.shift) as usize] += 1);
-            subtree.span = counts.iter().copied().max().unwrap_or(0);
-            // Every search takes the same steps, so that none ends in a mispredicted branch.
-            let mut before = 0;
-            for count in counts {
-                before += std::mem::replace(count, before.min(subtree.len - subtree.span));
-            }
         }
     }
 
@@ -132,41 +182,42 @@ impl NodeKeys {
     #[inline(always)]
     pub fn around<S: Simd>(&self, simd: S, class: &Class, bounds: Aabb) -> u32 {
         let centers = bounds.grown(Vec3::splat(class.padding));
-        self.covering(simd, class.root, centers.min, centers.max).0
+        let mut top = class.root;
+        // A subtree of one node is not worth the keys.
+        while let Some(subtree) = self.inner(top).filter(|subtree| subtree.len > 0) {
+            let [low, high] = [
+                subtree.space.key(simd, centers.min),
+                subtree.space.key(simd, centers.max),
+            ];
+            let bits = shared_bits(low, high);
+            let node = if bits < subtree.bits {
+                self.directories[subtree.directory as usize + cell(low, bits)]
+            } else {
+                self.search(subtree, top, low, high)
+            };
+            // With no branch on whether the node is a new one, which would be hard to predict.
+            let node = node.min(top);
+            if (node == top) | (self.covers[node as usize].inner == NONE) {
+                return node;
+            }
+            top = node;
+        }
+        top
     }
 
     /// Whether `point` lies among the items of the first class.
     #[inline(always)]
     pub fn surround(&self, point: Vec3) -> bool {
-        let subtree = self.covers[self.classes[0].root as usize].inner;
-        self.subtrees
-            .get(subtree as usize)
-            .is_some_and(|subtree| subtree.space.holds(point))
+        (self.inner(self.classes[0].root)).is_some_and(|subtree| subtree.space.holds(point))
     }
 
     /// The deepest node of the most numerous class that covers the key of `point`, and that key.
     #[inline(always)]
     pub fn at<S: Simd>(&self, simd: S, point: Vec3) -> (u32, u32) {
-        self.covering(simd, self.classes[0].root, point, point)
-    }
-
-    /// The deepest node below `top` that covers the keys of both corners, and the key of `high`.
-    #[inline(always)]
-    fn covering<S: Simd>(&self, simd: S, mut top: u32, low: Vec3, high: Vec3) -> (u32, u32) {
-        let mut key = 0;
-        while let Some(subtree) = self.subtrees.get(self.covers[top as usize].inner as usize) {
-            let (low, high) = (subtree.space.key(simd, low), subtree.space.key(simd, high));
-            let sorted = &self.sorted[subtree.first as usize..][..subtree.len as usize];
-            // The first node to end at or after `high` lies in the subtree that we want.
-            let begin =
-                self.directory[(subtree.directory + (high >> subtree.shift)) as usize] as usize;
-            let span = &sorted[begin..begin + subtree.span as usize];
-            let first = begin + span.partition_point(|&entry| entry < u64::from(high) << 32);
-            key = high;
-            let mut node = sorted.get(first).map_or(top, |&entry| entry as u32);
-            while node != top && self.covers[node as usize].first_key > low {
-                node = self.covers[node as usize].parent;
-            }
+        let (mut top, mut key) = (self.classes[0].root, 0);
+        while let Some(subtree) = self.inner(top) {
+            key = subtree.space.key(simd, point);
+            let node = self.search(subtree, top, key, key);
             if node == top {
                 break;
             }
@@ -175,18 +226,39 @@ impl NodeKeys {
         (top, key)
     }
 
+    #[inline(always)]
+    fn inner(&self, node: u32) -> Option<&KeyedSubtree> {
+        self.subtrees.get(self.covers[node as usize].inner as usize)
+    }
+
+    /// The deepest node that covers both keys, in the subtree that starts at `top`.
+    #[inline(always)]
+    fn search(&self, subtree: &KeyedSubtree, top: u32, low: u32, high: u32) -> u32 {
+        let sorted = &self.sorted[subtree.first as usize..][..subtree.len as usize];
+        let begin =
+            self.directories[subtree.directory as usize + cell(high, subtree.bits)] as usize;
+        let span = &sorted[begin..begin + subtree.span as usize];
+        // The first node to end at or after `high` is the one that we want, or is below it.
+        let first = begin + span.partition_point(|&entry| entry < LastKey::new(high, 0));
+        let mut node = sorted.get(first).map_or(top, |entry| entry.node());
+        while node != top && self.covers[node as usize].first_key > low {
+            node = self.covers[node as usize].parent;
+        }
+        node
+    }
+
     pub fn heap_size(&self) -> usize {
         bytes(&self.classes)
             + bytes(&self.subtrees)
             + bytes(&self.covers)
             + bytes(&self.sorted)
-            + bytes(&self.directory)
+            + bytes(&self.directories)
     }
 
     pub fn shrink_to_fit(&mut self) {
         self.subtrees.shrink_to_fit();
         self.covers.shrink_to_fit();
         self.sorted.shrink_to_fit();
-        self.directory.shrink_to_fit();
+        self.directories.shrink_to_fit();
     }
 }

@@ -20,11 +20,11 @@ thread_local! {
     static PASSES: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
 }
 
-/// Fails if this thread's test has left out more than a tenth of its passes.
-pub fn check_few_passes_were_left_out() {
+/// Fails if this thread's test has left out more than this percentage of its passes.
+pub fn check_passes_left_out(percent: usize) {
     let [checked, left_out] = PASSES.take();
     assert!(
-        left_out * 9 <= checked,
+        left_out * 100 <= percent * (checked + left_out),
         "{left_out} passes left out, {checked} checked"
     );
 }
@@ -301,21 +301,21 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         )
     }
 
-    /// The first of `radius` and a few more random ones at which a pass is affordable.
+    /// `radius`, or a smaller one, at which a pass is affordable. In a pile there is none.
     fn affordable<G: Filter<u32, u32> + Copy + Send>(
         &self,
         others: &Oracle<'a, G>,
         radius: f32,
-        rng: &mut Rng,
     ) -> Option<f32> {
-        let more = std::iter::repeat_with(|| others.pass_radius(rng));
-        let radius = [radius].into_iter().chain(more).take(4).find(|&radius| {
-            let lists = self
-                .sample()
-                .into_iter()
-                .map(|me| others.in_range(&me, self, radius).len());
-            lists.sum::<usize>() * self.bodies.len().div_ceil(SAMPLE) <= AFFORDABLE
-        });
+        let radius = [radius, radius / 2.0, radius / 8.0, 0.0]
+            .into_iter()
+            .find(|&radius| {
+                let lists = self
+                    .sample()
+                    .into_iter()
+                    .map(|me| others.in_range(&me, self, radius).len());
+                lists.sum::<usize>() * self.bodies.len().div_ceil(SAMPLE) <= AFFORDABLE
+            });
         let mut passes = PASSES.get();
         passes[usize::from(radius.is_none())] += 1;
         PASSES.set(passes);
@@ -355,7 +355,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         self.check_lists(nearest, |me| {
             least(self.around(me, self).map(|other| other.1), k, range)
         });
-        let Some(radius) = self.affordable(self, radius, rng) else {
+        let Some(radius) = self.affordable(self, radius) else {
             return;
         };
 
@@ -398,7 +398,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
                 .filter(|other| rivals(me.id, other.0));
             least(rivals.map(|other| other.1), k, f32::INFINITY)
         });
-        let Some(radius) = self.affordable(others, radius, rng) else {
+        let Some(radius) = self.affordable(others, radius) else {
             return;
         };
 

@@ -19,7 +19,7 @@ fn for_each_seed(default: u64, case: impl Fn(&mut Rng, SimdLevel)) {
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
         assert!(outcome.is_ok(), "seed {seed} fails");
     }
-    oracle::check_few_passes_were_left_out();
+    oracle::check_passes_left_out(5);
 }
 
 fn size(rng: &mut Rng) -> usize {
@@ -54,5 +54,6 @@ fn large_scenes_of_every_kind_match_the_oracle() {
         oracle::check_at(&points, level, &mut rng);
         oracle::check_at(&scenes::random(&mut rng, 20_000), level, &mut rng);
     }
-    oracle::check_few_passes_were_left_out();
+    // Three of the ten kinds are piles, which have millions of pairs at any radius.
+    oracle::check_passes_left_out(35);
 }

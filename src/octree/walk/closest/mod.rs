@@ -42,8 +42,10 @@ trait Probe<S: Simd> {
 /// Scans the leaf at the key of `point` for a first bound, then searches its node and the rest of
 /// each ancestor. With no point it starts at the root. The tree must not be empty.
 #[inline(always)]
-fn search<S: Simd>(simd: S, view: View<'_>, point: Option<Vec3>, probe: &mut impl Probe<S>) {
+fn search<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, point: Option<Vec3>, probe: &mut P) {
     let nodes = &view.layout.nodes[..];
+    // In a tree of one node, a key saves nothing for a search that usually ends in its first leaf.
+    let point = point.filter(|_| P::LOOKS_AHEAD || nodes.len() > 1);
     let (index, key) = match point {
         Some(point) => view.layout.keys.at(simd, point),
         None => (nodes.len() as u32 - 1, 0),
