@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use hecs_spatial::Aabb;
 use hecs_spatial::glam::{IVec3, Vec3, ivec3};
 use hecs_spatial::voxel::VoxelOctree;
+use scenes::voxels::terrain;
 
 use crate::boxes;
 use crate::suite::{PROBES, Suite};
@@ -45,6 +46,24 @@ pub fn all(suite: &mut Suite) {
     suite.query("voxels/within", scene, |(tree, rays), p| {
         let center = rays[p].origin().as_ivec3();
         tree.within(center - 8, center + 8).count()
+    });
+    let tree = &LazyCell::new(|| build(ground));
+    suite.query("voxels/cubes", tree, |tree, _| tree.cubes().count());
+    let cubes = &LazyCell::new(|| tree.cubes().collect::<Vec<_>>());
+    suite.query("voxels/from_cubes", cubes, |cubes, _| {
+        VoxelOctree::from_cubes(cubes.iter().copied())
+    });
+    let terrain = &LazyCell::new(|| VoxelOctree::from_voxels(terrain(256)).expect("in range"));
+    let chunk_at = |p: usize| ivec3(p as i32, p as i32 / 8, p as i32 / 64 % 3) % 8 * 32;
+    let mut chunk = vec![0; 32 * 32 * 32];
+    suite.query("voxels/32³ by copy_to_slice", terrain, |tree, p| {
+        tree.copy_to_slice(chunk_at(p), chunk_at(p) + 31, u8::MAX, &mut chunk)
+    });
+    suite.query("voxels/32³ by get", terrain, |tree, p| {
+        for (i, value) in (0..).zip(&mut chunk) {
+            let voxel = chunk_at(p) + ivec3(i % 32, i / 32 % 32, i / 1024);
+            *value = tree.get(voxel).unwrap_or(u8::MAX);
+        }
     });
     suite.query("voxels/touches", scene, |(tree, rays), p| {
         tree.touches(Aabb::new(rays[p].origin() - 0.9, rays[p].origin() + 0.9))

@@ -4,12 +4,11 @@ use foldhash::HashMap;
 use glam::IVec3;
 use rayon::prelude::*;
 
-use super::grid::{CHUNK, Span, indices, key, take_first, width};
+use super::grid::{CHUNK_VOXELS, Span, indices, key, take_first, width};
 use super::root::{Fit, LOWEST_ROOT, Placed};
 use super::store::{Cell, Node, Store, sole};
 use super::{VoxelError, VoxelOctree};
 
-const CHUNK_VOXELS: usize = 4096;
 /// Chunks in one parallel task. A smaller scene never wakes the thread pool.
 const TASK_CHUNKS: usize = 64;
 
@@ -42,14 +41,11 @@ impl<V: Copy + Eq + Send + Sync> VoxelOctree<V> {
             let bricks = tree.store.bricks.pack(&part.bricks.items);
             let values = tree.store.values.pack(&part.values.items);
             for (corner, mut cell) in chunks {
-                tree.len += match &mut cell {
-                    Cell::Uniform(_) => CHUNK_VOXELS as u64,
-                    Cell::Mixed(chunk) => {
-                        chunk.children = chunk.children.moved_to(bricks);
-                        chunk.values = chunk.values.moved_to(values);
-                        tree.store.own_voxels(chunk, CHUNK)
-                    }
-                };
+                if let Cell::Mixed(chunk) = &mut cell {
+                    chunk.children = chunk.children.moved_to(bricks);
+                    chunk.values = chunk.values.moved_to(values);
+                }
+                tree.len += tree.store.chunk_voxels(&cell);
                 cells.push((corner, cell));
             }
         }
@@ -87,47 +83,68 @@ fn deal<V>(mut voxels: impl Iterator<Item = ([i32; 3], V)>) -> Result<Vec<Pile<V
 
 /// Sorts each pile by scattering it into a dense chunk, which fits the first-level cache.
 fn pack<V: Copy + Eq>(piles: &[Pile<V>]) -> (Store<V>, Vec<Placed<V>>) {
-    let mut store = Store::new();
-    let mut dense = Vec::new();
+    let (mut store, mut dense) = (Store::new(), None);
     let pack_pile = |pile: &Pile<V>| {
-        dense.resize(CHUNK_VOXELS, pile.voxels[0].1);
-        let (mut occupied, mut bricks) = (0, [0; 64]);
+        let dense = dense.get_or_insert_with(|| DenseChunk::new(pile.voxels[0].1));
         for &(key, value) in &pile.voxels {
-            let key = usize::from(key) % CHUNK_VOXELS;
-            dense[key] = value;
-            occupied |= 1 << (key / 64);
-            bricks[key / 64] |= 1 << (key % 64);
+            dense.set(key.into(), value);
         }
-        (pile.corner, store.pack_chunk(occupied, &bricks, &dense))
+        (pile.corner, dense.pack(&mut store))
     };
     let chunks = piles.iter().map(pack_pile).collect();
     (store, chunks)
 }
 
-impl<V: Copy + Eq> Store<V> {
-    fn pack_chunk(&mut self, occupied: u64, bricks: &[u64; 64], dense: &[V]) -> Cell<V> {
+/// A chunk with room for every voxel, in Z order.
+pub(super) struct DenseChunk<V> {
+    occupied: u64,
+    bricks: [u64; 64],
+    /// Stale where a voxel is absent.
+    values: Vec<V>,
+}
+
+impl<V: Copy + Eq> DenseChunk<V> {
+    /// An empty chunk. `filler` is any value.
+    pub fn new(filler: V) -> Self {
+        Self {
+            occupied: 0,
+            bricks: [0; 64],
+            values: vec![filler; CHUNK_VOXELS],
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, key: usize, value: V) {
+        let key = key % CHUNK_VOXELS;
+        self.values[key] = value;
+        self.occupied |= 1 << (key / 64);
+        self.bricks[key / 64] |= 1 << (key % 64);
+    }
+
+    /// Moves the voxels, of which there must be some, to the end of `store`.
+    pub fn pack(&mut self, store: &mut Store<V>) -> Cell<V> {
         let mut chunk = Node {
-            children: self.bricks.end(),
-            values: self.values.end(),
+            children: store.bricks.end(),
+            values: store.values.end(),
             ..Node::EMPTY
         };
-        for index in indices(occupied) {
-            let mut brick = bricks[index as usize];
-            let values = &dense[index as usize * 64..][..64];
+        for index in indices(std::mem::take(&mut self.occupied)) {
+            let mut brick = std::mem::take(&mut self.bricks[index as usize]);
+            let values = &self.values[index as usize * 64..][..64];
             if brick == u64::MAX && sole(values).is_some() {
                 chunk.solid |= 1 << index;
-                self.values.items.push(values[0]);
+                store.values.items.push(values[0]);
             } else {
                 chunk.mixed |= 1 << index;
-                self.bricks.items.push(brick);
+                store.bricks.items.push(brick);
                 let present = (0..brick.count_ones()).map(|_| take_first(&mut brick));
-                (self.values.items).extend(present.map(|voxel| values[voxel as usize]));
+                (store.values.items).extend(present.map(|voxel| values[voxel as usize]));
             }
         }
-        let Some(value) = self.filling(&chunk) else {
+        let Some(value) = store.filling(&chunk) else {
             return Cell::Mixed(chunk);
         };
-        self.values.items.truncate(chunk.values.start());
+        store.values.items.truncate(chunk.values.start());
         Cell::Uniform(Some(value))
     }
 }

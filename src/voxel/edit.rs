@@ -2,7 +2,7 @@
 
 use glam::IVec3;
 
-use super::grid::{BRICK, CHUNK, LEVELS, Span, child_corner, has, indices, rank};
+use super::grid::{BRICK, CHUNK, LEVELS, Span, child_corner, child_index, has, indices, key, rank};
 use super::store::{Cell, Node, Store, set_slot, sole};
 use super::{MAX_CUT_CELLS, VoxelError, VoxelOctree};
 
@@ -90,6 +90,15 @@ impl<V: Copy + Eq> VoxelOctree<V> {
         indices(cut & node.occupied()).map(cuts).sum()
     }
 
+    /// Puts a chunk, which is already in the store, into an empty space.
+    pub(super) fn add_chunk(&mut self, span: Span, chunk: Cell<V>) {
+        self.reach(span);
+        self.len += self.store.chunk_voxels(&chunk);
+        let key = key(self.corner, span.min);
+        (self.store).graft(&mut self.root, self.level, key, chunk);
+        self.settle();
+    }
+
     fn paint(&mut self, span: Span, value: Option<V>) {
         let mut painter = Painter {
             store: &mut self.store,
@@ -102,6 +111,19 @@ impl<V: Copy + Eq> VoxelOctree<V> {
         if painter.reshaped + 1 >= self.level {
             self.settle();
         }
+    }
+}
+
+impl<V: Copy + Eq> Store<V> {
+    /// Makes `chunk` the cell that `key` leads to from `node`.
+    fn graft(&mut self, node: &mut Node, level: u32, key: u64, mut chunk: Cell<V>) {
+        let index = child_index(key, level);
+        if level > CHUNK + 1 {
+            let mut child = self.split(self.child(node, index));
+            self.graft(&mut child, level - 1, key, chunk);
+            chunk = self.collapse(child);
+        }
+        self.set_child(node, index, chunk);
     }
 }
 

@@ -11,6 +11,8 @@ use crate::morton::wide_key3;
 pub(super) const BRICK: u32 = 0;
 /// The level whose children are bricks.
 pub(super) const CHUNK: u32 = 1;
+/// The voxels in a chunk.
+pub(super) const CHUNK_VOXELS: usize = 4096;
 /// A root at the last of these levels holds every coordinate.
 pub(super) const LEVELS: usize = 10;
 

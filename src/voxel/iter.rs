@@ -1,33 +1,35 @@
 //! Iteration over the voxels in a box.
 
+use std::fmt;
 use std::iter::FusedIterator;
 
 use glam::IVec3;
 
 use super::VoxelOctree;
 use super::grid::{BRICK, CHUNK, LEVELS, Span, child_corner, has, rank, take_first};
-use super::store::{Cell, Node, Store};
+use super::store::{Node, Store};
 
 /// The voxels of a [`VoxelOctree`], or of a box in it, each with its value, in Z order.
 #[derive(Clone)]
+#[must_use = "iterators are lazy"]
 pub struct Voxels<'a, V> {
-    store: &'a Store<V>,
+    pub(super) store: &'a Store<V>,
     span: Span,
     /// The node that is open at each level. Those below `level` are spent.
-    path: [Visit<'a, V>; LEVELS],
-    level: u32,
+    pub(super) path: [Visit<'a, V>; LEVELS],
+    pub(super) level: u32,
 }
 
 #[derive(Clone, Copy)]
-struct Visit<'a, V> {
-    content: Content<'a, V>,
-    corner: IVec3,
+pub(super) struct Visit<'a, V> {
+    pub content: Content<'a, V>,
+    pub corner: IVec3,
     /// The children still to be visited.
-    pending: u64,
+    pub pending: u64,
 }
 
 #[derive(Clone, Copy)]
-enum Content<'a, V> {
+pub(super) enum Content<'a, V> {
     Solid(V),
     Node(&'a Node),
     Brick(u64, &'a [V]),
@@ -77,31 +79,24 @@ impl<'a, V: Copy + Eq> Voxels<'a, V> {
             }
             let index = take_first(&mut visit.pending);
             let corner = child_corner(visit.corner, self.level, index);
-            let content = match visit.content {
-                Content::Node(node) => self.child(node, index),
-                solid => solid,
-            };
-            self.level -= 1;
-            self.open(content, corner);
+            self.descend(index, corner);
         }
         Some(())
     }
 
+    /// Opens child `index`, which lies at `corner`, of the deepest open node.
     #[inline]
-    fn child(&self, node: &'a Node, index: u32) -> Content<'a, V> {
-        let store = self.store;
-        if self.level > CHUNK {
-            return match store.child(node, index) {
-                Cell::Uniform(Some(value)) => Content::Solid(value),
-                _ => Content::Node(store.mixed_child(node, index)),
-            };
-        }
-        let values = &store.values.items[node.values.start() + store.values_before(node, index)..];
-        if has(node.solid, index) {
-            Content::Solid(values[0])
-        } else {
-            Content::Brick(store.brick(node, index), values)
-        }
+    pub(super) fn descend(&mut self, index: u32, corner: IVec3) {
+        let (store, level) = (self.store, self.level);
+        let values = |node| store.values_from(node, level, index);
+        let content = match self.path[level as usize].content {
+            Content::Node(node) if has(node.solid, index) => Content::Solid(values(node)[0]),
+            Content::Node(node) if level > CHUNK => Content::Node(store.mixed_child(node, index)),
+            Content::Node(chunk) => Content::Brick(store.brick(chunk, index), values(chunk)),
+            solid => solid,
+        };
+        self.level -= 1;
+        self.open(content, corner);
     }
 }
 
@@ -125,6 +120,12 @@ impl<V: Copy + Eq> Iterator for Voxels<'_, V> {
 }
 
 impl<V: Copy + Eq> FusedIterator for Voxels<'_, V> {}
+
+impl<V> fmt::Debug for Voxels<'_, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Voxels").finish_non_exhaustive()
+    }
+}
 
 impl<'a, V: Copy + Eq> IntoIterator for &'a VoxelOctree<V> {
     type Item = (IVec3, V);

@@ -1,6 +1,8 @@
 #![doc = include_str!("../../docs/voxels.md")]
 
 mod build;
+mod cubes;
+mod dense;
 mod edit;
 mod error;
 mod grid;
@@ -20,6 +22,7 @@ use glam::IVec3;
 
 use crate::Aabb;
 use crate::simd::SimdLevel;
+pub use cubes::Cubes;
 pub use error::VoxelError;
 use grid::{BRICK, CHUNK, Span, child_corner, child_index, has, indices, key};
 pub use iter::Voxels;
@@ -34,8 +37,9 @@ pub const MIN_COORDINATE: i32 = -(1 << 19);
 pub const MAX_COORDINATE: i32 = (1 << 19) - 1;
 /// The most cells that the faces of one filled or erased box may cut through.
 ///
-/// Cells are aligned cubes 4, 16, 64 or more voxels wide. Any box up to 2,048 wide is allowed.
-pub const MAX_CUT_CELLS: u64 = 1 << 21;
+/// Cells are aligned cubes 4, 16, 64 or more voxels wide. Any box up to 8,192 wide is allowed, and
+/// any floor up to 22,000 square and one voxel thick.
+pub const MAX_CUT_CELLS: u64 = 1 << 25;
 
 /// A sparse grid of voxels, each with a small value such as a colour or a material.
 ///

@@ -8,7 +8,7 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::grid::{CHUNK, has, indices, rank};
+use super::grid::{CHUNK, CHUNK_VOXELS, has, indices, rank};
 use super::pool::{Block, Pool};
 use crate::prefetch::{LINE, prefetch_run};
 
@@ -116,6 +116,16 @@ impl<V: Copy + Eq> Store<V> {
         rank(chunk.solid, index) + count_voxels(bricks)
     }
 
+    /// The stored values, from the first of child `index` on.
+    #[inline(always)]
+    pub fn values_from(&self, node: &Node, level: u32, index: u32) -> &[V] {
+        let before = match level {
+            CHUNK => self.values_before(node, index),
+            _ => rank(node.solid, index),
+        };
+        &self.values.items[node.values.start() + before..]
+    }
+
     /// The value of a voxel that is present in child `index` of a chunk.
     #[inline(always)]
     pub fn voxel_value(&self, chunk: &Node, index: u32, voxel: u32) -> V {
@@ -218,6 +228,14 @@ impl<V: Copy + Eq> Store<V> {
     pub fn own_voxels(&self, node: &Node, level: u32) -> u64 {
         let in_bricks = self.value_count(node, level) - node.solid_count();
         in_bricks as u64 + ((node.solid_count() as u64) << (6 * level))
+    }
+
+    /// The voxels in a child that is 16 wide.
+    pub fn chunk_voxels(&self, chunk: &Cell<V>) -> u64 {
+        match chunk {
+            Cell::Uniform(value) => value.map_or(0, |_| CHUNK_VOXELS as u64),
+            Cell::Mixed(chunk) => self.own_voxels(chunk, CHUNK),
+        }
     }
 
     /// Counts a node and the nodes and bricks below it.

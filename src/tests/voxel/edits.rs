@@ -198,6 +198,15 @@ fn too_much_surface_is_refused_and_changes_nothing() {
 }
 
 #[test]
+fn a_floor_of_ten_thousand_square_fills() {
+    let mut floor = Tree::new();
+    floor.fill([-5000, 1, -5000], [4999, 1, 4999], 7).unwrap();
+    assert_eq!(floor.len(), 100_000_000);
+    let column = [0, 1, 2].map(|y| floor.get([4999, y, -5000]));
+    assert_eq!(column, [None, Some(7), None]);
+}
+
+#[test]
 fn edits_reuse_freed_space() {
     let mut tree = Tree::new();
     let mut churn = |round: i32| {

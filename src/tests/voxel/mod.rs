@@ -1,5 +1,6 @@
 //! The voxel octree against a dense grid.
 
+mod copies;
 mod edits;
 mod rays;
 #[cfg(feature = "vox")]

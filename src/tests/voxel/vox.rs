@@ -98,8 +98,6 @@ fn colours_are_the_editors() {
         &[(0..=255).flat_map(|i| [i, 2, 3, 255]).collect()],
         &[],
     );
-    // An index map only reorders the editor's swatches.
-    let index_map = chunk("IMAP", &[(0..=255).rev().collect()], &[]);
     let unknown = chunk("WHAT", &[vec![1, 2, 3]], &[dot(9)]);
     for version in [150, 200] {
         let colors = |chunks: &[Bytes]| {
@@ -114,10 +112,72 @@ fn colours_are_the_editors() {
             [(1, [255; 4]), (255, [17, 17, 17, 255])]
         );
         assert_eq!(
-            colors(&[ends.clone(), palette.clone(), index_map.clone()]),
+            colors(&[ends.clone(), palette.clone()]),
             [(1, [0, 2, 3, 255]), (255, [254, 2, 3, 255])]
         );
     }
+}
+
+/// The value and colour of voxels with the file's indices 1, 2, 17 and 255.
+fn colors_with(chunks: &[Bytes]) -> Vec<(u8, [u8; 4])> {
+    let row = [[0, 0, 0, 1], [1, 0, 0, 2], [2, 0, 0, 17], [3, 0, 0, 255]];
+    let chunks = [model([4, 1, 1], &row), chunks.concat()];
+    let scene = VoxScene::from_bytes(&file(200, &chunks)).unwrap();
+    let voxels = sorted(&scene.voxels).into_iter();
+    (voxels.map(|(_, index)| (index, scene.color(index)))).collect()
+}
+
+/// The red of each colour is its index in the file.
+fn palette(colors: usize) -> Bytes {
+    let colors = (1..=colors).flat_map(|index| [index as u8, 7, 7, 255]);
+    chunk("RGBA", &[colors.collect()], &[])
+}
+
+#[test]
+fn a_short_palette_ends_in_the_default_colours() {
+    let (whole, default) = (colors_with(&[palette(256)]), colors_with(&[]));
+    for (colors, given) in [(0, 0), (1, 1), (16, 2), (254, 3), (255, 4), (300, 4)] {
+        let expected = [&whole[..given], &default[given..]].concat();
+        assert_eq!(colors_with(&[palette(colors)]), expected, "{colors}");
+    }
+}
+
+#[test]
+fn an_index_map_moves_indices_and_keeps_colours() {
+    let with_map = |map: Bytes| {
+        let colors = colors_with(&[chunk("IMAP", &[map], &[]), palette(256)]);
+        let reds: Vec<_> = colors.iter().map(|(_, color)| color[0]).collect();
+        assert_eq!(reds, [1, 2, 17, 255]);
+        colors.iter().map(|&(index, _)| index).collect::<Vec<_>>()
+    };
+    let mut map: Bytes = (1..=255).chain([0]).collect();
+    assert_eq!(with_map(map.clone()), [1, 2, 17, 255]);
+    map[..17].rotate_right(1);
+    assert_eq!(with_map(map.clone()), [2, 3, 1, 255]);
+    let wide: Vec<_> = map.iter().map(|&index| index.into()).collect();
+    assert_eq!(with_map(words(&wide)), [2, 3, 1, 255]);
+    // A colour in the last swatch still gets an index, and a damaged map is passed over.
+    map.swap(1, 255);
+    assert_eq!(with_map(map), [2, 3, 1, 255]);
+    assert_eq!(with_map(vec![9; 256]), [1, 2, 17, 255]);
+    assert_eq!(with_map(vec![2, 1]), [1, 2, 17, 255]);
+}
+
+#[test]
+fn names_may_be_in_any_code_page() {
+    let named: Attributes = &[("_name", "caf~ ~~")];
+    let scene = [
+        dot(1),
+        chunk("nGRP", &[words(&[0]), dict(named), words(&[2, 1, 2])], &[]),
+        transform(1, named, 3, 0, &[&[("_t", "1 0 0")]]),
+        transform(2, &[], 3, 1, &[]),
+        chunk("nSHP", &[words(&[3]), dict(named), words(&[1, 0, 0])], &[]),
+        layer(0, named),
+        layer(1, &[named[0], HIDDEN[0]]),
+    ];
+    let latin = |byte| if byte == b'~' { 0xe9 } else { byte };
+    let scene = scene.map(|chunk| chunk.into_iter().map(latin).collect());
+    assert_eq!(voxels(&scene), [([1, 0, 0], 1)]);
 }
 
 /// An odd and an even model, under a parent that turns x to y, with nodes out of order.
@@ -240,7 +300,7 @@ fn a_bad_file_names_its_fault() {
             "fewer voxels",
         ),
         (vec![chunk("XYZI", &[words(&[0])], &[])], "no SIZE"),
-        (vec![chunk("RGBA", &[words(&[0])], &[])], "palette"),
+        (vec![chunk("RGBA", &[vec![0; 5]], &[])], "palette"),
         (vec![dot(1)[..30].into()], "truncated"),
     ];
     for (chunks, cause) in faults {

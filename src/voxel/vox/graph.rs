@@ -52,7 +52,7 @@ impl Placement {
         }
     }
 
-    /// The model's voxels in the world, with their colour indices.
+    /// The model's voxels in the world, with the file's colour indices.
     pub fn voxels(self, model: &Model) -> impl Iterator<Item = ([i32; 3], u8)> {
         // A model turns about the grid point at half its size, rounded down. Along an axis that
         // is reversed, a voxel's lowest corner becomes its highest.
@@ -66,7 +66,7 @@ impl Placement {
                 I64Vec3::splat(i32::MIN.into()),
                 I64Vec3::splat(i32::MAX.into()),
             );
-            // dot_vox counts colours from 0, and the editor from 1.
+            // dot_vox counts colours from 0, and the file from 1.
             (at.as_ivec3().to_array(), voxel.i + 1)
         })
     }

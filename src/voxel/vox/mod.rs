@@ -65,10 +65,12 @@ impl VoxScene {
         let mut instances = Vec::new();
         graph.for_each_instance(|model, placement| instances.push((model, placement)))?;
         let voxels = (instances.into_iter()).flat_map(|(model, placement)| placement.voxels(model));
+        let shown = |index: u8| file.shown_indices[usize::from(index)];
+        let voxels = voxels.map(|(voxel, index)| (voxel, shown(index)));
 
         let mut palette = [[0; 4]; 256];
-        for (entry, color) in palette[1..].iter_mut().zip(&file.data.palette) {
-            *entry = color.into();
+        for (index, color) in (1..=255).zip(&file.data.palette) {
+            palette[usize::from(shown(index))] = color.into();
         }
         Ok(Self {
             voxels: VoxelOctree::from_voxels(voxels).map_err(VoxError::Voxel)?,

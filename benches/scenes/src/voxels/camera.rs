@@ -11,11 +11,13 @@ pub struct Camera {
 }
 
 impl Camera {
-    /// Looks down on `bounds` from the front, with most of it in view.
+    /// Looks down on `bounds` from the front, from far enough to see all of it at any angle.
     pub fn framing(bounds: Aabb) -> Self {
+        // The top of the picture is half a unit up for each unit ahead.
+        let (radius, half_angle) = (bounds.min.distance(bounds.max) / 2.0, 0.5_f32.atan());
         Self {
             target: bounds.center(),
-            distance: bounds.min.distance(bounds.max),
+            distance: radius / half_angle.sin(),
             angles: Vec2::new(-1.0, 0.5),
         }
     }

@@ -45,8 +45,9 @@ pub fn surface(scene: &Scene, tree: &VoxelOctree<u8>) -> Scene {
 
 /// One ray for each pixel, row by row, from near enough for the scene to fill the picture.
 pub fn camera_rays(tree: &VoxelOctree<u8>) -> Rays {
-    let mut camera = Camera::framing(tree.bounds().expect("the scene is empty"));
-    camera.distance *= 0.6;
+    let bounds = tree.bounds().expect("the scene is empty");
+    let mut camera = Camera::framing(bounds);
+    camera.distance = 0.6 * bounds.min.distance(bounds.max);
     let (eye, direction) = camera.view(vec2(320.0, 200.0));
     let pixels = (0..320 * 200).map(|i| vec2((i % 320) as f32, (i / 320) as f32) + 0.5);
     (pixels.map(|pixel| (eye, direction(pixel).normalize()))).collect()
