@@ -11,6 +11,11 @@ pub struct Position(pub Vec3);
 /// Small whole numbers, so that sums are exact in any order.
 pub struct Velocity(pub Vec3);
 pub struct HalfExtents(pub Vec3);
+#[derive(Clone, Copy, Default)]
+pub struct Fluid {
+    pub pressure: f32,
+    pub density: f32,
+}
 /// Where a frame writes its result.
 pub struct Steering(pub Vec3);
 
@@ -84,6 +89,22 @@ pub fn world_of_points(points: &[Vec3]) -> World {
     world
 }
 
+/// A world of points that are also drops of a fluid.
+pub fn world_of_drops(points: &[Vec3]) -> World {
+    let (mut world, mut rng) = (World::new(), Rng::with_seed(10));
+    world.extend(points.iter().map(|&at| {
+        let (pressure, density) = (rng.f32(), 1.0 + rng.f32());
+        let fluid = Fluid { pressure, density };
+        (
+            Position(at),
+            velocity(&mut rng),
+            fluid,
+            Steering(Vec3::ZERO),
+        )
+    }));
+    world
+}
+
 pub fn world_of_boxes(boxes: &[Aabb]) -> World {
     let mut world = World::new();
     world.extend(
@@ -101,6 +122,15 @@ pub fn jiggle(world: &World, homes: &[Vec3], step: f32, frame: u64) {
         let offset = direction(&mut Rng::with_seed(x << 32 ^ y << 16 ^ z ^ frame << 7));
         // Ground stays flat.
         position.0 = *home + Vec3::select(home.cmpeq(Vec3::ZERO), Vec3::ZERO, offset * step);
+    }
+}
+
+/// Puts every entity where it is after `frame` frames in a straight line, at up to `step` a frame
+/// along each axis.
+pub fn travel(world: &World, homes: &[Vec3], step: f32, frame: u64) {
+    let rng = &mut Rng::with_seed(12);
+    for (position, home) in world.query::<&mut Position>().iter().zip(homes) {
+        position.0 = *home + direction(rng) * step * frame as f32;
     }
 }
 

@@ -1,6 +1,6 @@
 //! The work that every contestant does, and our way of doing it.
 
-use hecs_spatial::glam::{Mat4, Vec3, Vec3A, Vec4};
+use hecs_spatial::glam::{Mat4, Vec3};
 use hecs_spatial::hecs::World;
 use hecs_spatial::{Aabb, Frustum, Item, Ray, Region, WorldIndex};
 use rayon::prelude::*;
@@ -10,6 +10,10 @@ use scenes::{HalfExtents, Position};
 pub trait Contestant {
     /// Takes in the boxes as they now are, and totals [`pair`] over those that touch.
     fn frame(&mut self, world: &World) -> u64;
+    /// Untimed: takes in the boxes in whatever way answers queries fastest.
+    fn settle(&mut self, world: &World) {
+        self.frame(world);
+    }
     /// The distance to the first box along each ray, or 0.
     fn rays(&self, rays: &[(Vec3, Vec3)]) -> f64;
     /// The ids that touch each box.
@@ -24,43 +28,6 @@ pub fn pair(a: u32, b: u32) -> u64 {
 
 pub fn bounds((at, half): (&Position, &HalfExtents)) -> (Vec3, Vec3) {
     (at.0 - half.0, at.0 + half.0)
-}
-
-/// The peers have no frustum, so they get the usual one: six planes, in vectors, and the
-/// view's own bounds.
-pub struct Planes {
-    /// x, y, z and offset, of planes 0 to 3 and of planes 2 to 5.
-    planes: [[Vec4; 4]; 2],
-    pub hull: Aabb,
-}
-
-impl Planes {
-    pub fn new(camera: &Mat4) -> Self {
-        let [x, y, z, w] = [0, 1, 2, 3].map(|row| camera.row(row));
-        let lanes = |a, b, c, d| [0, 1, 2, 3].map(|row| Mat4::from_cols(a, b, c, d).row(row));
-        Self {
-            planes: [
-                lanes(w + x, w - x, w + y, w - y),
-                lanes(w + y, w - y, z, w - z),
-            ],
-            hull: Frustum::new(camera)
-                .bounds()
-                .expect("the cameras have far planes"),
-        }
-    }
-
-    #[inline]
-    pub fn touch(&self, min: [f32; 3], max: [f32; 3]) -> bool {
-        let in_front = |[x, y, z, offset]: [Vec4; 4]| {
-            let along = |normal: Vec4, axis: usize| (normal * min[axis]).max(normal * max[axis]);
-            (along(x, 0) + along(y, 1) + along(z, 2) + offset)
-                .cmpge(Vec4::ZERO)
-                .all()
-        };
-        let in_hull = Vec3A::from(min).cmple(self.hull.max.into())
-            & Vec3A::from(max).cmpge(self.hull.min.into());
-        in_hull.all() & in_front(self.planes[0]) & in_front(self.planes[1])
-    }
 }
 
 #[derive(Default)]

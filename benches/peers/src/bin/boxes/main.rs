@@ -2,101 +2,144 @@
 
 mod contestant;
 mod obvhs;
+mod packed;
 mod parry;
+mod planes;
 
 use std::cell::RefCell;
-use std::fmt::Debug;
 
 use clap::Parser;
 use contestant::{Contestant, Ours};
+use hecs_spatial::Aabb;
 use hecs_spatial::glam::{Vec3, camera};
-use hecs_spatial::{Aabb, SimdLevel};
-use parry::Parry;
-use peers::Race;
+use hecs_spatial::hecs::World;
+use packed::Packed;
+use parry::{Parry, Upkeep};
+use peers::{Entry, Race, Rows};
 
 const PROBES: usize = 20_000;
 const CAMERAS: usize = 50;
+/// The farthest that a box moves along an axis: from its home, or in a frame. Most are 0.8 wide.
+const STEP: f32 = 0.05;
+/// Enough for boxes to have started leaving their margins.
+const WARM_FRAMES: u64 = 24;
 
 /// Races moving boxes against other libraries, and fails if any answers differ.
 #[derive(Parser)]
 struct Arguments {
     /// Numbers of boxes
-    #[arg(long, value_delimiter = ',', default_value = "10000,100000,1000000", value_parser = clap::value_parser!(u32).range(16..))]
+    #[arg(long, value_delimiter = ',', default_value = "100000", value_parser = clap::value_parser!(u32).range(16..))]
     sizes: Vec<u32>,
     #[arg(long, value_delimiter = ',', default_value = "equal,spread,floor", value_parser = ["equal", "spread", "floor"])]
     scenes: Vec<String>,
+    #[command(flatten)]
+    rows: Rows,
 }
 
-type Entrant = (&'static str, RefCell<Box<dyn Contestant>>);
-
 fn main() {
-    let Arguments { sizes, scenes } = Arguments::parse();
-    println!(
-        "{}, {} threads",
-        SimdLevel::detect(),
-        rayon::current_num_threads()
-    );
-    for size in sizes {
-        scenes.iter().for_each(|scene| race(scene, size as usize));
+    let Arguments {
+        sizes,
+        scenes,
+        rows,
+    } = Arguments::parse();
+    rows.start();
+    for (size, scene) in sizes
+        .iter()
+        .flat_map(|&size| scenes.iter().map(move |scene| (size as usize, scene)))
+    {
+        println!("\n{scene}, {size} boxes");
+        peers::record_as(scene, size);
+        let boxes = scenes::box_scene(scene, size);
+        let homes: &Vec<_> = &boxes.iter().map(Aabb::center).collect();
+        let world = &scenes::world_of_boxes(&boxes);
+        queries(world, homes);
+        // The best case for a refit, and with a margin no leaf ever changes.
+        frames("pairs, jiggling", world, 2.0 * STEP, |frame| {
+            scenes::jiggle(world, homes, STEP, frame)
+        });
+        frames("pairs, travelling", world, 8.0 * STEP, |frame| {
+            scenes::travel(world, homes, STEP, frame)
+        });
     }
 }
 
-fn run<'a, A: PartialEq + Debug>(
-    race: Race<'a, A>,
-    field: impl IntoIterator<Item = &'a Entrant>,
-    work: &'a dyn Fn(&mut dyn Contestant) -> A,
-) {
-    let enter = |race: Race<'a, A>, (name, one): &'a Entrant| {
-        race.enter(name, || work(&mut **one.borrow_mut()))
-    };
-    field.into_iter().fold(race, enter).run();
+fn entry(name: &'static str, contestant: impl Contestant + 'static) -> Entry<dyn Contestant> {
+    (name, RefCell::new(Box::new(contestant)))
 }
 
-fn race(scene: &str, count: usize) {
-    println!("\n{scene}, {count} boxes");
-    peers::record_as(scene, count);
-    let boxes = scenes::box_scene(scene, count);
-    let homes: Vec<_> = boxes.iter().map(Aabb::center).collect();
-    let world = &scenes::world_of_boxes(&boxes);
-    let field: [(_, Box<dyn Contestant>); 5] = [
-        ("ours", Box::new(Ours::default())),
-        ("parry refit", Box::new(Parry::new(false))),
-        ("obvhs bvh2", Box::new(obvhs::Binary::default())),
-        ("parry rebuild", Box::new(Parry::new(true))),
-        ("obvhs cwbvh", Box::new(obvhs::Wide::default())),
+/// A frame takes in the boxes where `place` has put them, and finds all that touch. `margin` is
+/// the one that parry was fastest with.
+fn frames(work: &str, world: &World, margin: f32, place: impl Fn(u64)) {
+    if !peers::is_chosen(work) {
+        return;
+    }
+    let mut with_margin = Parry::new(Upkeep::Margin(margin));
+    for frame in 0..WARM_FRAMES {
+        place(frame);
+        with_margin.frame(world);
+    }
+    let field = [
+        entry("ours", Ours::default()),
+        entry("parry refit", Parry::new(Upkeep::Refit)),
+        entry("parry margin", with_margin),
+        entry("parry rebuild", Parry::new(Upkeep::Rebuild)),
+        entry("obvhs bvh2", obvhs::Binary::default()),
+        entry("packed", Packed::default()),
     ];
-    let field = field.map(|(name, one)| (name, RefCell::new(one)));
+    Race::new(work)
+        .before_run(|frame| place(WARM_FRAMES + frame))
+        .enter_all(&field, |one| one.frame(world))
+        .run();
+}
 
-    // Boxes stay near where they started, which is the best case for a refit.
-    let frames = Race::new("update and all pairs")
-        .before_run(|frame| scenes::jiggle(world, &homes, 0.05, frame));
-    run(frames, &field[..4], &|one| one.frame(world));
-
-    field[4].1.borrow_mut().frame(world);
-    let field = || [0, 1, 2, 4].map(|number| &field[number]);
+fn queries(world: &World, homes: &[Vec3]) {
+    let rows @ [ray_row, box_row, frustum_row] = ["nearest ray hit", "box query", "frustum query"];
+    if !rows.into_iter().any(peers::is_chosen) {
+        return;
+    }
+    let field = &[
+        entry("ours", Ours::default()),
+        entry("parry", Parry::default()),
+        entry("obvhs bvh2", obvhs::Binary::default()),
+        entry("obvhs cwbvh", obvhs::Wide::default()),
+        entry("packed", Packed::default()),
+    ];
+    for (_, one) in field {
+        one.borrow_mut().settle(world);
+    }
     let mut rng = fastrand::Rng::with_seed(1);
-    let probes = scenes::probes(&homes, PROBES, 3.0);
+    let probes = scenes::probes(homes, PROBES, 3.0);
     let rays: Vec<_> = probes
         .iter()
         .map(|&from| (from, scenes::gaussian(&mut rng).normalize()))
         .collect();
-    let distances = Race::new("nearest ray hit").agreeing(|a: &f64, b| (a - b).abs() <= a * 1e-3);
-    run(distances.per(PROBES), field(), &|one| one.rays(&rays));
+    let distances = Race::new(ray_row).agreeing(|a: &f64, b| (a - b).abs() <= a * 1e-3);
+    distances
+        .per(PROBES)
+        .enter_all(field, |one| one.rays(&rays))
+        .run();
 
     let queries: Vec<_> = probes
         .iter()
         .map(|&at| Aabb::new(at - 1.0, at + 1.0))
         .collect();
-    run(Race::new("box query").per(PROBES), field(), &|one| {
-        one.boxes(&queries)
-    });
+    Race::new(box_row)
+        .per(PROBES)
+        .enter_all(field, |one| one.boxes(&queries))
+        .run();
 
-    let lens =
-        camera::rh::proj::directx::perspective(1.0, 16.0 / 9.0, 0.1, (count as f32).cbrt() / 2.0);
+    let lens = camera::rh::proj::directx::perspective(
+        1.0,
+        16.0 / 9.0,
+        0.1,
+        (homes.len() as f32).cbrt() / 2.0,
+    );
     let look =
         |&(eye, along): &(Vec3, Vec3)| lens * camera::rh::view::look_to_mat4(eye, along, Vec3::Y);
     let cameras: Vec<_> = rays[..CAMERAS].iter().map(look).collect();
     // Our planes are widened for rounding, which adds a box now and then.
-    let seen = Race::new("frustum query").agreeing(|a: &u64, b| a.abs_diff(*b) <= a / 5000);
-    run(seen.per(CAMERAS), field(), &|one| one.frusta(&cameras));
+    let seen = Race::new(frustum_row).agreeing(|a: &u64, b| a.abs_diff(*b) <= a / 5000);
+    seen.per(CAMERAS)
+        .enter_all(field, |one| one.frusta(&cameras))
+        .run();
 }

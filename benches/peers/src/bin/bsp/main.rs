@@ -12,7 +12,7 @@ use hecs_spatial::bsp::{BspTree, Viewpoint};
 use hecs_spatial::glam::camera::rh::{proj::directx, view};
 use hecs_spatial::glam::{DVec3, Vec3};
 use hecs_spatial::{Frustum, Item, Octree, Ray};
-use peers::Race;
+use peers::{Race, Rows};
 use plane_split::{BspSplitter, Polygon};
 use scenes::polygons::Polygons;
 
@@ -24,10 +24,13 @@ const VIEWS: usize = 64;
 struct Args {
     /// OBJ files
     meshes: Vec<PathBuf>,
+    #[command(flatten)]
+    rows: Rows,
 }
 
 fn main() -> Result<()> {
     let args = Args::parse();
+    args.rows.start();
     race("1,000 quads", &meshes::quads(1000));
     for path in &args.meshes {
         // plane-split takes neither bent nor concave faces.

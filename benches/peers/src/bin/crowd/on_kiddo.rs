@@ -2,7 +2,8 @@
 
 use hecs_spatial::glam::Vec2;
 use hecs_spatial::{Item, Octree};
-use kiddo::{ImmutableKdTree, SquaredEuclidean};
+use kiddo::leaf_strategy::VecOfArenas;
+use kiddo::{Eytzinger, KdTree, SquaredEuclidean};
 use rayon::prelude::*;
 
 use crate::sim::Simulation;
@@ -11,6 +12,9 @@ use crate::sim::model::Motion;
 use crate::sim::perception::{Body, SIGHT, Surroundings, perceive};
 use crate::sim::population::ELBOW_ROOM;
 use crate::sim::systems::survey;
+
+/// kiddo's `ImmutableKdTree` with larger leaves, which suit a build and radius queries.
+type Tree = KdTree<f32, u32, Eytzinger, VecOfArenas<f32, u32, 2, 128>, 2, 128>;
 
 pub struct OnKiddo {
     pub sim: Simulation,
@@ -69,7 +73,7 @@ impl OnKiddo {
             .map(|&row| self.rows[row as usize])
             .map(|body| (body, body.position.to_array()))
             .unzip_into_vecs(&mut self.bodies, &mut self.points);
-        let tree = ImmutableKdTree::<f32, 2>::new_from_slice_parallel(&self.points)
+        let tree = Tree::new_from_slice_parallel(&self.points)
             .expect("an immutable tree takes any points");
 
         let look_around = |found: &mut Vec<u32>, (place, at): (usize, &[f32; 2])| {

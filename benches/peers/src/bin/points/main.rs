@@ -1,20 +1,21 @@
 //! Races point queries against k-d trees, R-trees and a hand-written grid.
 
 mod contestant;
-mod grid;
+mod peer;
 mod trees;
+mod work;
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::mem::take;
 
 use clap::Parser;
-use contestant::{Contestant, Nearest, Ours};
-use grid::Grid;
-use hecs_spatial::SimdLevel;
-use hecs_spatial::glam::Vec3;
-use peers::Race;
+use contestant::{Contestant, K, Ours};
+use packed_spatial_index::{SimdIndex2DF32, SimdIndex3DF32};
+use peer::{Search, boxed};
+use peers::{Build, Cloud, Clouds, Entry, Grid, Race, Rows, Vectors};
 use scenes::{FASTEST, Steering};
-use trees::{Kiddo, Library, Packed, Rstar};
+use trees::{InOrder, Kiddo, Rstar};
+use work::{Forces, Sum, Work};
 
 const NEIGHBORS: usize = 24;
 const PROBES: usize = 20_000;
@@ -22,137 +23,144 @@ const PROBES: usize = 20_000;
 /// Races point queries against other libraries, and fails if any answers differ.
 #[derive(Parser)]
 struct Arguments {
-    /// Point clouds to race on in place of the scenes: little-endian f32 x, y, z, with no header
-    files: Vec<PathBuf>,
-    /// Numbers of entities
-    #[arg(long, value_delimiter = ',', default_value = "1000,10000,100000,1000000", value_parser = clap::value_parser!(u32).range(2..))]
-    sizes: Vec<u32>,
-    #[arg(long, value_delimiter = ',', default_value = "uniform,clustered,flat", value_parser = ["uniform", "clustered", "flat", "outliers", "nested", "towns", "line"])]
-    scenes: Vec<String>,
+    #[command(flatten)]
+    clouds: Clouds,
     #[arg(long, value_delimiter = ',', default_value = "kiddo,rstar,packed,grid", value_parser = ["kiddo", "rstar", "packed", "grid"])]
     peers: Vec<String>,
+    #[command(flatten)]
+    rows: Rows,
 }
 
 fn main() -> Result<(), String> {
-    let Arguments {
-        files,
-        sizes,
-        scenes,
-        peers,
-    } = Arguments::parse();
-    println!(
-        "{}, {} threads",
-        SimdLevel::detect(),
-        rayon::current_num_threads()
-    );
-    for file in &files {
-        let bytes = std::fs::read(file).map_err(|error| format!("{}: {error}", file.display()))?;
-        let floats: Vec<_> = bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&bytes| f32::from_le_bytes(bytes))
-            .collect();
-        if bytes.len() % 12 != 0
-            || bytes.len() < 24
-            || !floats.iter().all(|value| value.abs() < 1e18)
-        {
-            return Err(format!(
-                "{}: not two or more finite x, y, z triples of f32",
-                file.display()
-            ));
+    let arguments = Arguments::parse();
+    arguments.rows.start();
+    arguments.clouds.each(|cloud| {
+        let stage = Stage {
+            cloud,
+            radius: scenes::radius_for(&cloud.points, NEIGHBORS),
+            peers: &arguments.peers,
+        };
+        let field = stage.field::<Sum>();
+        stage.parts(&field);
+        stage.frames("frame, sum", &field);
+        drop(field);
+        if peers::is_chosen("frame, fluid forces") {
+            stage.frames("frame, fluid forces", &stage.field::<Forces>());
         }
-        let mut points: Vec<_> = floats.chunks(3).map(Vec3::from_slice).collect();
-        fastrand::Rng::with_seed(1).shuffle(&mut points);
-        race(
-            &file.file_name().unwrap_or_default().to_string_lossy(),
-            &points,
-            &peers,
-        );
-    }
-    for &size in sizes.iter().filter(|_| files.is_empty()) {
-        for scene in &scenes {
-            race(scene, &scenes::point_scene(scene, size as usize), &peers);
-        }
-    }
-    Ok(())
+    })
 }
 
-fn race(scene: &str, points: &[Vec3], peers: &[String]) {
-    let radius = scenes::radius_for(points, NEIGHBORS);
-    println!("\n{scene}, {} points, radius {radius:.3}", points.len());
-    peers::record_as(scene, points.len());
-    let world = &scenes::world_of_points(points);
-    let probes = &scenes::probes(points, PROBES, radius);
+type Field = Vec<Entry<dyn Contestant>>;
 
-    let mut ours = Ours::default();
-    ours.rebuild(world);
-    let order: Vec<_> = ours.index.iter().map(|hit| hit.entity().id()).collect();
-    let extent = ours
-        .index
-        .bounds()
-        .map_or(Vec3::ZERO, |bounds| bounds.max - bounds.min);
-    let mut field: Vec<(&str, RefCell<Box<dyn Contestant>>)> =
-        vec![("ours", RefCell::new(Box::new(ours)))];
-    for name in peers {
-        let peer: Box<dyn Contestant> = match (name.as_str(), Grid::new(radius, extent)) {
-            ("kiddo", _) => Box::new(Library::<Kiddo>::new(&order)),
-            ("rstar", _) => Box::new(Library::<Rstar>::new(&order)),
-            ("packed", _) => Box::new(Library::<Packed>::new(&order)),
-            (_, Some(grid)) => Box::new(grid),
-            (_, None) => continue,
+struct Stage<'a> {
+    cloud: &'a Cloud,
+    radius: f32,
+    peers: &'a [String],
+}
+
+impl Stage<'_> {
+    /// Ours and the chosen peers, all built.
+    fn field<W: Work>(&self) -> Field {
+        let mut ours = Ours::<W>::default();
+        ours.rebuild(&self.cloud.world);
+        let order: Vec<_> = ours.index.iter().map(|hit| hit.entity().id()).collect();
+        let peers = if self.cloud.is_flat() {
+            self.peers::<2, SimdIndex2DF32, W>(&order)
+        } else {
+            self.peers::<3, SimdIndex3DF32, W>(&order)
         };
-        field.push((name, RefCell::new(peer)));
+        let mut field: Field = vec![("ours", RefCell::new(Box::new(ours)))];
+        for (name, mut peer) in peers {
+            peer.rebuild(&self.cloud.world);
+            field.push((name, RefCell::new(peer)));
+        }
+        field
     }
 
-    let step = |frame| scenes::jiggle(world, points, radius / 20.0, frame);
-    // Peers square the radius and may fuse a multiply-add, so a point on the boundary can differ.
-    let sums =
-        |work| Race::new(work).agreeing(|a: &f64, b| (a - b).abs() <= 2.0 * FASTEST + a * 2e-6);
-    let distances = |work| Race::new(work).agreeing(|a: &f64, b| (a - b).abs() <= a * 1e-6);
-    let all = |race: Race<'_, f64>, work: &dyn Fn(&mut dyn Contestant) -> f64| {
-        let entered = field.iter().fold(race, |race, (name, one)| {
-            race.enter(name, || work(&mut **one.borrow_mut()))
-        });
-        entered.run();
-    };
-    let trees = |race: Race<'_, f64>, work: &dyn Fn(&dyn Nearest) -> f64| {
-        let trees = field
-            .iter()
-            .filter(|(_, one)| one.borrow().as_tree().is_some());
-        let entered = trees.fold(race, |race, (name, one)| {
-            race.enter(name, || one.borrow().as_tree().map_or(0.0, work))
-        });
-        entered.run();
-    };
+    fn peers<const D: usize, Packed: 'static, W: Work>(
+        &self,
+        order: &[u32],
+    ) -> Vec<(&'static str, Box<dyn Contestant>)>
+    where
+        InOrder<Packed>: Search<D>,
+    {
+        let grid = |(name, build)| {
+            let grid = Grid::<D>::new(build, self.radius, self.cloud.extent())?;
+            Some((name, boxed::<D, W>(grid)))
+        };
+        let forms = |name: &String| match name.as_str() {
+            "kiddo" => vec![
+                ("kiddo 32", boxed::<D, W>(Kiddo::<D, 32>::new(order))),
+                ("kiddo 128", boxed::<D, W>(Kiddo::<D, 128>::new(order))),
+            ],
+            "rstar" => vec![("rstar", boxed::<D, W>(Rstar::new(order)))],
+            "packed" => vec![("packed", boxed::<D, W>(InOrder::<Packed>::new(order)))],
+            _ => Build::BOTH.into_iter().filter_map(grid).collect(),
+        };
+        self.peers.iter().flat_map(forms).collect()
+    }
 
-    all(Race::new("rebuild").before_run(step), &|one| {
-        one.rebuild(world)
-    });
-    let totals = |entrant: usize| field[entrant].1.borrow().total_of_sums();
-    all(sums("all neighbours").answer_after(totals), &|one| {
-        one.all_neighbors(radius);
-        0.0
-    });
-    trees(distances("all 8-nearest"), &|one| one.all_k_nearest());
-    all(sums("one radius query").per(PROBES), &|one| {
-        one.within(probes, radius)
-    });
-    trees(distances("one 8-nearest").per(PROBES), &|one| {
-        one.k_nearest(probes)
-    });
-    trees(distances("one nearest").per(PROBES), &|one| {
-        one.nearest(probes)
-    });
-    let written =
-        |_| contestant::total(world.query::<&Steering>().iter().map(|steering| steering.0));
-    all(
-        sums("whole frame").before_run(step).answer_after(written),
-        &|one| {
-            one.rebuild(world);
-            one.all_neighbors(radius);
-            one.apply(world);
-            0.0
-        },
-    );
+    fn step(&self, frame: u64) {
+        let Cloud { world, points } = self.cloud;
+        scenes::jiggle(world, points, self.radius / 20.0, frame);
+    }
+
+    /// Clears the results too, so that nobody passes on a rival's.
+    fn take_results(&self) -> Vectors {
+        let mut results = self.cloud.world.query::<&mut Steering>();
+        results.iter().map(|result| take(&mut result.0)).collect()
+    }
+
+    fn parts(&self, field: &Field) {
+        let (world, radius) = (&self.cloud.world, self.radius);
+        let mut probes = scenes::probes(&self.cloud.points, PROBES, radius);
+        if self.cloud.is_flat() {
+            probes.iter_mut().for_each(|at| at.y = 0.0);
+        }
+        let probes = &probes;
+        let trees = || field.iter().filter(|(name, _)| !name.ends_with("grid"));
+        let distances = |work| Race::new(work).agreeing(|a: &f64, b| (a - b).abs() <= a * 1e-6);
+
+        Race::new("rebuild")
+            .before_run(|frame| self.step(frame))
+            .enter_all(field, |one| one.rebuild(world))
+            .run();
+        Race::new("all neighbours")
+            .answer_after(|entrant| {
+                field[entrant].1.borrow_mut().apply(world);
+                self.take_results()
+            })
+            .enter_all(field, |one| {
+                one.all_neighbors(radius);
+                Vectors::default()
+            })
+            .run();
+        distances("all 8-nearest")
+            .enter_all(trees(), |one| one.all_k_nearest())
+            .run();
+        // Peers square the radius and may fuse a multiply-add, so a point on the boundary can differ.
+        Race::new("one radius query")
+            .agreeing(|a: &f64, b| (a - b).abs() <= 2.0 * FASTEST + a * 2e-6)
+            .per(PROBES)
+            .enter_all(field, |one| one.within(probes, radius))
+            .run();
+        for (work, k) in [("one 8-nearest", K), ("one nearest", 1)] {
+            let race = distances(work).per(PROBES);
+            race.enter_all(trees(), move |one| one.k_nearest(probes, k))
+                .run();
+        }
+    }
+
+    fn frames(&self, work: &str, field: &Field) {
+        Race::new(work)
+            .before_run(|frame| self.step(frame))
+            .answer_after(|_| self.take_results())
+            .enter_all(field, |one| {
+                one.rebuild(&self.cloud.world);
+                one.all_neighbors(self.radius);
+                one.apply(&self.cloud.world);
+                Vectors::default()
+            })
+            .run();
+    }
 }

@@ -1,244 +1,198 @@
-//! Tree libraries. Their passes run in parallel, and are handed the entities in Z order for free.
+//! Tree libraries. They are told the entities' Z order for free, and keep their data in it.
 
 use std::num::NonZero;
-use std::ops::ControlFlow;
 
-use hecs_spatial::glam::Vec3;
-use hecs_spatial::hecs::World;
-use kiddo::{ImmutableKdTree, SquaredEuclidean};
-use packed_spatial_index::{Box3D, Index3DBuilder, NeighborWorkspace, Point3D, SimdIndex3D};
+use kiddo::{Eytzinger, KdTree, SquaredEuclidean, leaf_strategy::VecOfArenas};
+use packed_spatial_index as packed;
+use peers::{Arrays, PIECE, coordinates, distance_squared};
 use rayon::prelude::*;
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
-use scenes::{Position, Steering, Velocity};
 
-use crate::contestant::{Contestant, K, Nearest, total};
+use crate::peer::Search;
+use crate::work::Work;
 
-/// A tree over points, which names them by row.
-pub trait Tree: Sync {
-    type Scratch: Default;
-
-    fn build(points: &[[f32; 3]]) -> Self;
-    fn within(&self, at: Vec3, radius: f32, visit: impl FnMut(usize));
-    /// The row of the `k`th nearest, or its squared distance if the library gives that.
-    fn kth(&self, at: Vec3, k: usize, scratch: &mut Self::Scratch) -> Kth;
-}
-
-pub enum Kth {
-    Row(usize),
-    Squared(f32),
-}
-
-pub type Kiddo = ImmutableKdTree<f32, 3>;
-
-impl Tree for Kiddo {
-    type Scratch = ();
-
-    fn build(points: &[[f32; 3]]) -> Self {
-        Self::new_from_slice_parallel(points).expect("an immutable tree takes any points")
-    }
-
-    #[inline]
-    fn within(&self, at: Vec3, radius: f32, mut visit: impl FnMut(usize)) {
-        let at = at.to_array();
-        let query = self
-            .query(&at)
-            .within::<SquaredEuclidean<f32>>(radius * radius);
-        query.unsorted().visit(|found| visit(found.item as usize));
-    }
-
-    #[inline]
-    fn kth(&self, at: Vec3, k: usize, (): &mut ()) -> Kth {
-        let at = at.to_array();
-        Kth::Squared(if k == 1 {
-            self.query(&at)
-                .nearest_one::<SquaredEuclidean<f32>>()
-                .execute()
-                .distance
-        } else {
-            let k = NonZero::new(k).expect("k is positive");
-            let found = self
-                .query(&at)
-                .nearest_n::<SquaredEuclidean<f32>>(k)
-                .execute();
-            found[found.len() - 1].distance
-        })
-    }
-}
-
-pub type Rstar = RTree<GeomWithData<[f32; 3], u32>>;
-
-impl Tree for Rstar {
-    type Scratch = ();
-
-    fn build(points: &[[f32; 3]]) -> Self {
-        Self::bulk_load(
-            (0..)
-                .zip(points)
-                .map(|(row, &at)| GeomWithData::new(at, row))
-                .collect(),
-        )
-    }
-
-    fn within(&self, at: Vec3, radius: f32, mut visit: impl FnMut(usize)) {
-        self.locate_within_distance(at.to_array(), radius * radius)
-            .for_each(|found| visit(found.data as usize));
-    }
-
-    fn kth(&self, at: Vec3, k: usize, (): &mut ()) -> Kth {
-        let found = match k {
-            1 => self.nearest_neighbor_with_distance_2(at.to_array()),
-            _ => self
-                .nearest_neighbor_iter_with_distance_2(at.to_array())
-                .take(k)
-                .last(),
-        };
-        Kth::Squared(found.expect("the tree is not empty").1)
-    }
-}
-
-pub type Packed = SimdIndex3D;
-
-fn point_box(at: Vec3) -> Box3D {
-    let [x, y, z] = at.as_dvec3().to_array();
-    Box3D::new(x, y, z, x, y, z)
-}
-
-impl Tree for Packed {
-    type Scratch = NeighborWorkspace;
-
-    fn build(points: &[[f32; 3]]) -> Self {
-        let mut builder = Index3DBuilder::new(points.len()).parallel(true);
-        points
-            .iter()
-            .for_each(|&at| builder.add(point_box(at.into())));
-        builder.finish_simd().expect("every point was added")
-    }
-
-    fn within(&self, at: Vec3, radius: f32, mut visit: impl FnMut(usize)) {
-        let _ = self.search_within_each(point_box(at), radius.into(), |row| {
-            visit(row);
-            ControlFlow::<()>::Continue(())
-        });
-    }
-
-    fn kth(&self, at: Vec3, k: usize, scratch: &mut NeighborWorkspace) -> Kth {
-        let at = Point3D::new(at.x.into(), at.y.into(), at.z.into());
-        let rows = self.neighbors_with(at, k, f64::INFINITY, scratch);
-        Kth::Row(rows[rows.len() - 1])
-    }
-}
-
-/// A tree, with the arrays that a game would keep beside it.
-pub struct Library<T> {
+/// A library's tree, with the order to put its points in.
+pub struct InOrder<T> {
     tree: Option<T>,
-    points: Vec<[f32; 3]>,
-    velocities: Vec<Vec3>,
-    /// The rows in Z order, and each row's place in that order.
+    /// The row at each place.
     order: Vec<u32>,
-    places: Vec<u32>,
-    sums: Vec<Vec3>,
 }
 
-impl<T: Tree> Library<T> {
+impl<T> InOrder<T> {
     pub fn new(order: &[u32]) -> Self {
-        let mut places = vec![0; order.len()];
-        (0..)
-            .zip(order)
-            .for_each(|(place, &row)| places[row as usize] = place);
-        Self {
-            tree: None,
-            points: Vec::new(),
-            velocities: Vec::new(),
-            order: order.to_vec(),
-            places,
-            sums: Vec::new(),
-        }
+        let order = order.to_vec();
+        Self { tree: None, order }
     }
 
     fn tree(&self) -> &T {
         self.tree.as_ref().expect("the rebuild comes first")
     }
 
-    #[inline]
-    fn sum(&self, at: Vec3, radius: f32) -> Vec3 {
-        let mut sum = Vec3::ZERO;
-        self.tree()
-            .within(at, radius, |row| sum += self.velocities[row]);
-        sum
-    }
-
-    #[inline]
-    fn reach(&self, at: Vec3, k: usize, scratch: &mut T::Scratch) -> f64 {
-        f64::from(match self.tree().kth(at, k, scratch) {
-            Kth::Row(row) => at.distance(self.points[row].into()),
-            Kth::Squared(squared) => squared.sqrt(),
-        })
-    }
-
-    fn reaches(&self, probes: &[Vec3], k: usize) -> f64 {
-        let mut scratch = T::Scratch::default();
-        probes
-            .iter()
-            .map(|&at| self.reach(at, k, &mut scratch))
-            .sum()
+    fn sort_and_build<const D: usize, W: Work>(
+        &mut self,
+        arrays: &mut Arrays<D, W>,
+        build: impl Fn(&[[f32; D]]) -> T,
+    ) {
+        // The order never changes, so neither do the places.
+        if arrays.places.is_empty() {
+            arrays.places = (0..self.order.len() as u32).collect();
+            arrays
+                .places
+                .sort_by_key(|&place| self.order[place as usize]);
+        }
+        (self.order.par_iter().with_min_len(PIECE))
+            .map(|&row| arrays.rows[row as usize])
+            .map(|(at, data)| (coordinates(at), data))
+            .unzip_into_vecs(&mut arrays.points, &mut arrays.data);
+        self.tree = None;
+        self.tree = Some(build(&arrays.points));
     }
 }
 
-impl<T: Tree> Contestant for Library<T> {
-    fn rebuild(&mut self, world: &World) -> f64 {
-        peers::gather::<&Position, _>(world, &mut self.points, |at| at.0.to_array());
-        peers::gather::<&Velocity, _>(world, &mut self.velocities, |velocity| velocity.0);
-        self.tree = None;
-        self.tree = Some(T::build(&self.points));
-        self.points.len() as f64
-    }
+/// kiddo's `ImmutableKdTree`, with `B` points to a leaf. Its default of 32 is best for the nearest
+/// few, and 128 for a build and for a radius.
+pub type Kiddo<const D: usize, const B: usize> =
+    InOrder<KdTree<f32, u32, Eytzinger, VecOfArenas<f32, u32, D, B>, D, B>>;
+type Squared = SquaredEuclidean<f32>;
 
-    fn all_neighbors(&mut self, radius: f32) {
-        let mut sums = std::mem::take(&mut self.sums);
-        let sum = |&row: &u32| {
-            self.sum(self.points[row as usize].into(), radius) - self.velocities[row as usize]
-        };
-        self.order.par_iter().map(sum).collect_into_vec(&mut sums);
-        self.sums = sums;
-    }
+impl<const D: usize, const B: usize> Search<D> for Kiddo<D, B> {
+    type Scratch = ();
 
-    fn apply(&mut self, world: &World) {
-        peers::zip_world::<&mut Steering, _>(world, &mut self.places, |steering, place| {
-            steering.0 = self.sums[*place as usize];
+    fn rebuild<W: Work>(&mut self, arrays: &mut Arrays<D, W>) {
+        self.sort_and_build(arrays, |points| {
+            let tree = match points.len() {
+                ..PIECE => KdTree::new_from_slice(points),
+                _ => KdTree::new_from_slice_parallel(points),
+            };
+            tree.expect("an immutable tree takes any points")
         });
     }
 
-    fn total_of_sums(&self) -> f64 {
-        total(self.sums.iter().copied())
+    #[inline]
+    fn within(
+        &self,
+        _: &[[f32; D]],
+        at: &[f32; D],
+        radius: f32,
+        (): &mut (),
+        mut visit: impl FnMut(usize),
+    ) {
+        let query = self.tree().query(at).within::<Squared>(radius * radius);
+        query.unsorted().visit(|found| visit(found.item as usize));
     }
 
-    fn within(&self, probes: &[Vec3], radius: f32) -> f64 {
-        total(probes.iter().map(|&at| self.sum(at, radius)))
-    }
-
-    fn as_tree(&self) -> Option<&dyn Nearest> {
-        Some(self)
+    #[inline]
+    fn kth(&self, _: &[[f32; D]], at: &[f32; D], k: usize, (): &mut ()) -> Option<f32> {
+        let query = self.tree().query(at);
+        if k == 1 {
+            return Some(query.nearest_one::<Squared>().execute().distance);
+        }
+        let found = query.nearest_n::<Squared>(NonZero::new(k)?).execute();
+        found.last().map(|last| last.distance)
     }
 }
 
-impl<T: Tree> Nearest for Library<T> {
-    fn all_k_nearest(&self) -> f64 {
-        // The nearest of all is the entity itself.
-        let reach = |scratch: &mut _, &row: &u32| {
-            self.reach(self.points[row as usize].into(), K + 1, scratch)
+pub type Rstar<const D: usize> = InOrder<RTree<GeomWithData<[f32; D], u32>>>;
+
+impl<const D: usize> Search<D> for Rstar<D> {
+    type Scratch = ();
+
+    fn rebuild<W: Work>(&mut self, arrays: &mut Arrays<D, W>) {
+        self.sort_and_build(arrays, |points| {
+            let named = (0..)
+                .zip(points)
+                .map(|(place, &at)| GeomWithData::new(at, place));
+            RTree::bulk_load(named.collect())
+        });
+    }
+
+    fn within(
+        &self,
+        _: &[[f32; D]],
+        at: &[f32; D],
+        radius: f32,
+        (): &mut (),
+        mut visit: impl FnMut(usize),
+    ) {
+        let found = self.tree().locate_within_distance(*at, radius * radius);
+        found.for_each(|found| visit(found.data as usize));
+    }
+
+    fn kth(&self, _: &[[f32; D]], at: &[f32; D], k: usize, (): &mut ()) -> Option<f32> {
+        let found = match k {
+            1 => self.tree().nearest_neighbor_with_distance_2(*at),
+            _ => (self
+                .tree()
+                .nearest_neighbor_iter_with_distance_2(*at)
+                .take(k))
+            .last(),
         };
-        self.order
-            .par_iter()
-            .map_init(T::Scratch::default, reach)
-            .sum()
-    }
-
-    fn k_nearest(&self, probes: &[Vec3]) -> f64 {
-        self.reaches(probes, K)
-    }
-
-    fn nearest(&self, probes: &[Vec3]) -> f64 {
-        self.reaches(probes, 1)
+        found.map(|(_, squared)| squared)
     }
 }
+
+#[derive(Default)]
+pub struct PackedScratch {
+    search: packed::SearchWorkspace,
+    neighbors: packed::NeighborWorkspace,
+    found: Vec<usize>,
+}
+
+/// packed_spatial_index has separate types for each dimension.
+macro_rules! packed_search {
+    ($D:literal, $Index:ident, $Builder:ident, $Box:ident, $Point:ident, $($axis:literal),*) => {
+        impl Search<$D> for InOrder<packed::$Index> {
+            type Scratch = PackedScratch;
+
+            fn rebuild<W: Work>(&mut self, arrays: &mut Arrays<$D, W>) {
+                self.sort_and_build(arrays, |points| {
+                    let mut builder = packed::$Builder::new(points.len()).parallel(true);
+                    for at in points {
+                        let at = packed::$Point::new($(at[$axis].into()),*);
+                        builder.add(packed::$Box::from_point(at));
+                    }
+                    builder.finish_simd_f32().expect("every point was added")
+                });
+            }
+
+            /// Its box search and a filter take half as long as its own radius search.
+            #[inline]
+            fn within(
+                &self,
+                points: &[[f32; $D]],
+                at: &[f32; $D],
+                radius: f32,
+                PackedScratch { search, found, .. }: &mut PackedScratch,
+                visit: impl FnMut(usize),
+            ) {
+                let corner = |by: f32| at.map(|x| f64::from(x) + f64::from(by));
+                let (min, max) = (corner(-radius), corner(radius));
+                let around = packed::$Box::new($(min[$axis],)* $(max[$axis]),*);
+                let near = self.tree().search_with(around, search);
+                found.resize(found.len().max(near.len()), 0);
+                let (found, mut end, at) = (&mut found[..], 0, *at);
+                for &place in near {
+                    found[end] = place;
+                    end += usize::from(distance_squared(&points[place], &at) <= radius * radius);
+                }
+                found[..end].iter().copied().for_each(visit);
+            }
+
+            fn kth(
+                &self,
+                points: &[[f32; $D]],
+                at: &[f32; $D],
+                k: usize,
+                PackedScratch { neighbors, .. }: &mut PackedScratch,
+            ) -> Option<f32> {
+                let from = packed::$Point::new($(at[$axis].into()),*);
+                let found = self.tree().neighbors_with(from, k, f64::INFINITY, neighbors);
+                found.last().map(|&place| distance_squared(&points[place], at))
+            }
+        }
+    };
+}
+
+packed_search! { 2, SimdIndex2DF32, Index2DBuilder, Box2D, Point2D, 0, 1 }
+packed_search! { 3, SimdIndex3DF32, Index3DBuilder, Box3D, Point3D, 0, 1, 2 }
