@@ -17,6 +17,10 @@ use crate::shape::Aabb;
 /// The most size classes in a tree.
 pub(super) const CLASSES: usize = 4;
 
+/// In a subtree with fewer nodes, a range query would skip one node at most, which costs less than
+/// its two keys.
+const WORTH_KEYS: u32 = 48;
+
 /// The sorted keys of the nodes, and what is needed to search them.
 #[derive(Clone, Default)]
 pub(super) struct NodeKeys {
@@ -183,8 +187,7 @@ impl NodeKeys {
     pub fn around<S: Simd>(&self, simd: S, class: &Class, bounds: Aabb) -> u32 {
         let centers = bounds.grown(Vec3::splat(class.padding));
         let mut top = class.root;
-        // A subtree of one node is not worth the keys.
-        while let Some(subtree) = self.inner(top).filter(|subtree| subtree.len > 0) {
+        while let Some(subtree) = self.inner(top).filter(|subtree| subtree.len >= WORTH_KEYS) {
             let [low, high] = [
                 subtree.space.key(simd, centers.min),
                 subtree.space.key(simd, centers.max),
