@@ -42,6 +42,7 @@
 #[cfg(feature = "bsp")]
 pub mod bsp;
 mod ecs;
+pub mod lanes;
 mod memory;
 mod morton;
 mod octree;
@@ -49,6 +50,7 @@ mod pool;
 #[cfg(feature = "portal")]
 pub mod portal;
 mod prefetch;
+mod recycle;
 mod shape;
 mod simd;
 #[cfg(feature = "voxel")]
@@ -59,8 +61,8 @@ pub use {glam, hecs};
 pub use ecs::{Interest, WorldIndex};
 pub use octree::{
     And, Cell, Each, Filter, Fixed, Hit, Item, Iter, KNearest, Neighborhoods, Neighbors, Octree,
-    PairFilter, Pairs, ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Unfiltered,
-    Within,
+    PairFilter, Pairs, ParPairs, PerCell, PerItem, PerItemIter, Radius, Select, Selection,
+    Unfiltered, Within,
 };
 pub use shape::{Aabb, Frustum, Ray, Region, Sphere};
 pub use simd::SimdLevel;

@@ -51,18 +51,19 @@ impl<R: Sync> PerItem<Entity, R> {
         }
 
         let batches: Vec<_> = query.iter_batched(BATCH).collect();
+        let entries = &self.entries[..];
         in_pool_if(true, || {
-            let table = IdTable::of_distinct(&self.values, |value| value.0.id());
+            let table = IdTable::of_distinct(entries, |entry| entry.id.id());
             batches.into_par_iter().for_each(|batch| {
                 batch.for_each(|(entity, components)| {
                     // Values are read at random, but entities mostly come in the order of their ids.
                     let later = table.candidates(entity.id().wrapping_add(AHEAD)).next();
-                    prefetch(&self.values, later.unwrap_or(0) as usize);
+                    prefetch(entries, later.unwrap_or(0) as usize);
                     let mut values = table
                         .candidates(entity.id())
-                        .map(|at| &self.values[at as usize]);
-                    if let Some((_, value)) = values.find(|value| value.0 == entity) {
-                        write(components, value);
+                        .map(|at| &entries[at as usize]);
+                    if let Some(entry) = values.find(|entry| entry.id == entity) {
+                        write(components, &entry.value);
                     }
                 });
             });

@@ -98,6 +98,12 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
         }
     }
 
+    /// The columns of the lowest corners, and of the highest.
+    #[inline(always)]
+    pub fn corners(&self) -> [[&'a [f32]; 3]; 2] {
+        [self.lower, self.upper]
+    }
+
     #[inline(always)]
     pub fn bounds(&self, slot: u32) -> Boxes<f32> {
         let row = |[x, y, z]: [&[f32]; 3]| [x[slot as usize], y[slot as usize], z[slot as usize]];

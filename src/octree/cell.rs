@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::node::{FANOUT, NONE, Node};
+use super::node::{FANOUT, NONE};
 use super::{Hit, Octree};
 use crate::shape::Aabb;
 
@@ -12,6 +12,7 @@ pub struct Cell<'a, K, T = ()> {
     tree: &'a Octree<K, T>,
     /// `NONE` for a leaf.
     node: u32,
+    number: u32,
     bounds: Aabb,
     first: u32,
     end: u32,
@@ -22,26 +23,38 @@ impl<'a, K, T> Cell<'a, K, T> {
         let index = tree.layout.root()?;
         let node = &tree.layout.nodes[index as usize];
         if node.occupied == 1 {
-            return Some(Self::child(tree, node, 0));
+            return Some(Self::child(tree, index, 0));
         }
         Some(Self {
             tree,
             node: index,
+            number: (tree.layout.nodes.len() * FANOUT) as u32,
             bounds: (0..FANOUT).fold(Aabb::EMPTY, |all, lane| all.union(node.bounds(lane))),
             first: 0,
             end: tree.layout.len as u32,
         })
     }
 
-    fn child(tree: &'a Octree<K, T>, parent: &Node, lane: usize) -> Self {
+    fn child(tree: &'a Octree<K, T>, index: u32, lane: usize) -> Self {
+        let parent = &tree.layout.nodes[index as usize];
         let Range { start, end } = parent.slots(lane);
         Self {
             tree,
             node: parent.children[lane],
+            number: index * FANOUT as u32 + lane as u32,
             bounds: parent.bounds(lane),
             first: start,
             end,
         }
+    }
+
+    pub(super) fn tree(&self) -> &'a Octree<K, T> {
+        self.tree
+    }
+
+    /// Counts through the lanes of all the nodes. The root comes after them.
+    pub(super) fn number(&self) -> usize {
+        self.number as usize
     }
 
     /// The smallest box around the cell's items.
@@ -59,7 +72,7 @@ impl<'a, K, T> Cell<'a, K, T> {
         let (tree, node) = (self.tree, self.node as usize);
         let nodes = &tree.layout.nodes;
         let count = nodes.get(node).map_or(0, |node| node.occupied.count_ones());
-        (0..count as usize).map(move |lane| Self::child(tree, &nodes[node], lane))
+        (0..count as usize).map(move |lane| Self::child(tree, node as u32, lane))
     }
 
     /// Every item in the cell and below it, in Z order.

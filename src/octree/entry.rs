@@ -17,9 +17,9 @@ use crate::shape::Aabb;
 /// The most size classes in a tree.
 pub(super) const CLASSES: usize = 4;
 
-/// In a subtree with fewer nodes, a range query would skip one node at most, which costs less than
+/// In a tree with fewer nodes, a range query would skip one node at most, which costs less than
 /// its two keys.
-const WORTH_KEYS: u32 = 48;
+const WORTH_KEYS: usize = 48;
 
 /// The sorted keys of the nodes, and what is needed to search them.
 #[derive(Clone, Default)]
@@ -187,7 +187,10 @@ impl NodeKeys {
     pub fn around<S: Simd>(&self, simd: S, class: &Class, bounds: Aabb) -> u32 {
         let centers = bounds.grown(Vec3::splat(class.padding));
         let mut top = class.root;
-        while let Some(subtree) = self.inner(top).filter(|subtree| subtree.len >= WORTH_KEYS) {
+        if self.covers.len() < WORTH_KEYS {
+            return top;
+        }
+        while let Some(subtree) = self.inner(top) {
             let [low, high] = [
                 subtree.space.key(simd, centers.min),
                 subtree.space.key(simd, centers.max),

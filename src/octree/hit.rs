@@ -22,10 +22,12 @@ impl<'a, K, T> Hit<'a, K, T> {
         Self { tree, slot }
     }
 
-    /// The item's position in Z order.
+    /// A number below [`Octree::slots`] that no other item has, until the index changes.
+    ///
+    /// Use it for arrays of your own. Items that are near each other mostly have near numbers.
     #[inline(always)]
-    pub(crate) fn slot(&self) -> u32 {
-        self.slot
+    pub fn slot(&self) -> usize {
+        self.slot as usize
     }
 
     #[cfg(feature = "portal")]

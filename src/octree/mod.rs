@@ -1,5 +1,6 @@
 //! The linear octree. It knows nothing of hecs.
 
+mod aggregate;
 mod blocks;
 mod build;
 mod cell;
@@ -19,6 +20,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
+pub use aggregate::PerCell;
 use build::Scratch;
 pub use cell::Cell;
 pub use hit::Hit;
@@ -27,12 +29,14 @@ pub(crate) use id_table::IdTable;
 pub(crate) use item::COORDINATE_LIMIT;
 pub use item::Item;
 use layout::Layout;
+use query::KeptGroups;
 pub use query::{
     And, Each, Filter, Fixed, Iter, KNearest, Neighborhoods, Neighbors, PairFilter, Pairs,
     ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Unfiltered, Within,
 };
 
 use crate::memory::bytes;
+use crate::recycle::Recycler;
 use crate::shape::Aabb;
 use crate::simd::SimdLevel;
 
@@ -62,6 +66,9 @@ pub struct Octree<K, T = ()> {
     id_table: OnceLock<IdTable>,
     spare_id_table: Mutex<IdTable>,
     scratch: Scratch<K, T>,
+    /// The memory of results that have been dropped.
+    results: Recycler,
+    kept_groups: KeptGroups,
 }
 
 impl<K, T> Octree<K, T> {
@@ -77,11 +84,18 @@ impl<K, T> Octree<K, T> {
             id_table: OnceLock::new(),
             spare_id_table: Mutex::default(),
             scratch: Scratch::default(),
+            results: Recycler::default(),
+            kept_groups: KeptGroups::default(),
         }
     }
 
     /// The number of items, not counting those [skipped](Self::skipped).
     pub fn len(&self) -> usize {
+        self.layout.len
+    }
+
+    /// The bound on [`Hit::slot`]: the length for an array with a value for each item.
+    pub fn slots(&self) -> usize {
         self.layout.len
     }
 
@@ -106,7 +120,7 @@ impl<K, T> Octree<K, T> {
         &self.skipped
     }
 
-    /// The bytes of heap in use, with the buffers kept for the next rebuild.
+    /// The bytes of heap in use, with the buffers kept for the next rebuild and the next pass.
     pub fn heap_size(&self) -> usize {
         let spare = self
             .spare_id_table
@@ -114,7 +128,8 @@ impl<K, T> Octree<K, T> {
             .map_or(0, |table| table.heap_size());
         let id_table = spare + self.id_table.get().map_or(0, IdTable::heap_size);
         let columns = bytes(&self.ids) + bytes(&self.data) + bytes(&self.skipped);
-        self.layout.heap_size() + columns + id_table + self.scratch.heap_size()
+        let passes = self.results.heap_size() + self.kept_groups.heap_size();
+        self.layout.heap_size() + columns + id_table + self.scratch.heap_size() + passes
     }
 
     /// Frees all memory that queries do not need. Call it on scenery that is built once, or after
@@ -127,6 +142,8 @@ impl<K, T> Octree<K, T> {
         self.id_table = OnceLock::new();
         self.spare_id_table = Mutex::default();
         self.scratch = Scratch::default();
+        self.results = Recycler::default();
+        self.kept_groups = KeptGroups::default();
     }
 
     /// Uses a lower vector level than the best, to test or time it. Results do not change.

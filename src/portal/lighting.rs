@@ -353,7 +353,7 @@ impl Job {
                 None if !trace.is_enclosed() => Block::collect(
                     &mut self.searched,
                     index,
-                    index.within(light.sphere).map(|hit| hit.slot()),
+                    index.within(light.sphere).map(|hit| hit.slot() as u32),
                 ),
                 None if level.strays.is_empty() => {}
                 None => {

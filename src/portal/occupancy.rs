@@ -60,7 +60,7 @@ impl<'a, K, T> Scene<'a, K, T> {
                 self.index
                     .within(bounds)
                     .take(CROWDED)
-                    .map(|hit| hit.slot()),
+                    .map(|hit| hit.slot() as u32),
             );
         }
         if sector.boxes.len() > 1 {
@@ -106,7 +106,7 @@ impl<'a, K, T> Scene<'a, K, T> {
                 self.index
                     .within(reach)
                     .filter(is_inside)
-                    .map(|hit| hit.slot()),
+                    .map(|hit| hit.slot() as u32),
             );
         } else {
             Block::collect(
@@ -115,7 +115,7 @@ impl<'a, K, T> Scene<'a, K, T> {
                 self.index
                     .within(trace.bounds(room))
                     .filter(is_inside)
-                    .map(|hit| hit.slot()),
+                    .map(|hit| hit.slot() as u32),
             );
         }
     }

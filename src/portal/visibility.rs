@@ -60,7 +60,7 @@ impl Visibility {
     #[track_caller]
     pub fn sees<K, T>(&self, hit: Hit<'_, K, T>) -> bool {
         check_stamp(hit.tree(), self.stamp);
-        self.entities.contains(hit.slot() as usize)
+        self.entities.contains(hit.slot())
     }
 
     /// Whether this sector is to be drawn.
@@ -147,7 +147,7 @@ impl<K, T> Scene<'_, K, T> {
                 .for_each(|hit| _ = out.sectors.insert(hit.id()));
             self.index
                 .within(frustum)
-                .for_each(|hit| _ = out.entities.insert(hit.slot()));
+                .for_each(|hit| _ = out.entities.insert(hit.slot() as u32));
         }
     }
 }

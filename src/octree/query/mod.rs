@@ -1,7 +1,10 @@
 //! The queries as users call them: selections and iterators, which put types on the walks' slots.
 
+mod accumulate;
 mod iter;
+mod kept;
 mod lists;
+mod map;
 mod nearest;
 mod neighbors;
 mod pairs;
@@ -12,6 +15,7 @@ mod selection;
 mod within;
 
 pub use iter::Iter;
+pub(super) use kept::KeptGroups;
 pub use lists::Neighbors;
 pub use nearest::KNearest;
 pub use neighbors::{Each, Fixed, Neighborhoods, PairFilter, Radius};

@@ -6,8 +6,7 @@ use super::lists::{Lists, Neighbors};
 use super::selection::And;
 use super::{Filter, PerItem, Select, Selection, Unfiltered};
 use crate::octree::Hit;
-use crate::octree::node::LEAF;
-use crate::octree::walk::batch::Sides;
+use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::cursor::Cursor;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
@@ -51,6 +50,12 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
 pub trait Radius<K, T>: Sync {
     /// How far this item looks for neighbours.
     fn of(&self, me: Hit<'_, K, T>) -> f32;
+
+    /// The radius, if every item has the same.
+    #[doc(hidden)]
+    fn fixed(&self) -> Option<f32> {
+        None
+    }
 }
 
 /// One radius for all, from [`Selection::neighbors`].
@@ -61,6 +66,11 @@ impl<K, T> Radius<K, T> for Fixed {
     #[inline(always)]
     fn of(&self, _: Hit<'_, K, T>) -> f32 {
         self.0
+    }
+
+    #[inline(always)]
+    fn fixed(&self) -> Option<f32> {
+        Some(self.0)
     }
 }
 
@@ -106,23 +116,23 @@ where
 }
 
 /// Every item of `A` with its neighbours in `B`. Nothing is searched until
-/// [`for_each`](Self::for_each) or [`map`](Self::map).
+/// [`accumulate`](Self::accumulate), [`map`](Self::map) or [`for_each`](Self::for_each).
 ///
 /// It is no iterator, since each list of neighbours lasts only for one call of your closure. To
 /// change your own state on one thread, loop over the values that `map` returns.
-#[must_use = "call `for_each` or `map` to run the pass"]
+#[must_use = "call `accumulate`, `map` or `for_each` to run the pass"]
 #[derive(Clone, Copy)]
 pub struct Neighborhoods<A, B, R = Fixed, P = Unfiltered> {
-    subjects: A,
-    others: B,
+    pub(super) subjects: A,
+    pub(super) others: B,
     /// Whether `others` stands for `subjects`, whose filter then applies to both.
     among_themselves: bool,
-    radius: R,
-    k: Option<usize>,
+    pub(super) radius: R,
+    pub(super) k: Option<usize>,
     filter: P,
 }
 
-type Between<'a, 'b, K, T, F, L, U, G, R, P> =
+pub(super) type Between<'a, 'b, K, T, F, L, U, G, R, P> =
     Neighborhoods<Selection<'a, K, T, F>, Selection<'b, L, U, G>, R, P>;
 
 impl<'a, 'b, K, T, F, L, U, G, R, P> Between<'a, 'b, K, T, F, L, U, G, R, P>
@@ -169,57 +179,28 @@ where
 
     /// Calls `visit(me, others)` for every item, in parallel, even one with no neighbours.
     pub fn for_each(&self, visit: impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) + Sync) {
-        let all = Cursor::new(0..self.subjects.tree.len() as u32);
-        match all.parts(self.subjects.view()) {
-            1 => self.values(all, &visit).for_each(drop),
-            parts => (0..parts).into_par_iter().for_each(|part| {
-                self.values(all.part(part, parts), &visit).for_each(drop);
-            }),
-        }
+        let all = Cursor::new(0..self.subjects.tree.slots() as u32);
+        let parts = self.subjects.parts();
+        (0..parts).into_par_iter().for_each(|part| {
+            let mut lists = Lists::new(all.part(part, parts), self.k);
+            while self.advance(&mut lists) {
+                self.visit(&mut lists, &visit);
+            }
+        });
     }
 
     /// Computes a value from each item and its neighbours, in parallel.
+    ///
+    /// For sums of arithmetic on each pair, [`accumulate`](Self::accumulate) is faster.
     pub fn map<V: Send + Sync>(
         &self,
         compute: impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V + Sync,
     ) -> PerItem<K, V> {
-        let compute =
-            &|me: Hit<'a, K, T>, others: Neighbors<'_, 'b, L, U>| (me.id(), compute(me, others));
-        let slots = 0..self.subjects.tree.len() as u32;
-        let all = Cursor::new(slots.clone());
-        let everyone = self.subjects.mask.is_none() && F::PASSES_ALL;
-        let values = match all.parts(self.subjects.view()) {
-            1 => {
-                let mut values = Vec::with_capacity(if everyone { slots.len() } else { 0 });
-                values.extend(self.values(all, compute));
-                values
+        (self.subjects).collect(0..self.subjects.parts(), |_, cursor, results| {
+            let mut lists = Lists::new(cursor, self.k);
+            while self.advance(&mut lists) {
+                results.push(lists.peek(), self.visit(&mut lists, &compute));
             }
-            // Each value's place is known, so it is written straight there.
-            parts if everyone => (slots.clone().into_par_iter())
-                .with_min_len(LEAF)
-                .with_max_len(2 * slots.len() / parts as usize)
-                .map_init(
-                    || None,
-                    |lists, slot| self.visit(self.advance_to(lists, slot), compute),
-                )
-                .collect(),
-            parts => (0..parts)
-                .into_par_iter()
-                .flat_map_iter(|part| self.values(all.part(part, parts), compute))
-                .collect(),
-        };
-        PerItem::new(values, self.subjects.tree.distinct_ids)
-    }
-
-    fn values<V>(
-        &self,
-        cursor: Cursor,
-        compute: &impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V,
-    ) -> impl Iterator<Item = V> {
-        let mut lists = Lists::new(cursor, self.k);
-        std::iter::from_fn(move || {
-            self.advance(&mut lists)
-                .then(|| self.visit(&mut lists, compute))
         })
     }
 
@@ -237,51 +218,55 @@ where
         )
     }
 
-    /// Brings the lists to `slot`. That is the next one, except at the start of a thread's share.
-    #[inline]
-    fn advance_to<'p>(&self, lists: &'p mut Option<Lists>, slot: u32) -> &'p mut Lists {
-        if !lists
-            .as_mut()
-            .is_some_and(|lists| self.advance(lists) && lists.peek() == slot)
-        {
-            let leaves = slot.saturating_sub(LEAF as u32 - 1)..self.subjects.tree.len() as u32;
-            let lists = lists.insert(Lists::new(Cursor::new(leaves), self.k));
-            while self.advance(lists) && lists.peek() < slot {
-                lists.take();
-            }
-        }
-        lists.as_mut().expect("it was just put there")
-    }
-
     /// Searches until an item's list is ready, unless there are no more.
     #[inline]
     fn advance(&self, lists: &mut Lists) -> bool {
         lists.is_ready() || self.search(lists)
     }
 
-    fn search(&self, lists: &mut Lists) -> bool {
-        let view = self.subjects.view();
-        let sides = Sides {
-            subjects: view.layout,
-            others: self.others.view(),
-        };
-        let unfiltered =
-            P::PASSES_ALL && G::PASSES_ALL && (F::PASSES_ALL || !self.among_themselves);
-        let accept = |me, other| {
-            (!self.among_themselves || self.subjects.accepts(other))
-                && self.others.accepts(other)
-                && self
-                    .filter
-                    .accepts(self.subjects.hit(me), self.others.hit(other))
-        };
-        while !lists.next_batch(sides, (!unfiltered).then_some(accept)) {
-            let Some(leaf) = lists.cursor.next_leaf(view) else {
+    /// Finds the next batch of lists, unless there are no more.
+    pub(super) fn search(&self, lists: &mut Lists) -> bool {
+        let accept = |me, other| self.accepts_other(other) && self.accepts_pair(me, other);
+        while !lists.next_batch(self.sides(), self.is_filtered().then_some(accept)) {
+            if !self.next_subjects(&mut lists.cursor, lists.batch.start()) {
                 return false;
-            };
-            self.subjects
-                .list(leaf, |me| self.radius.of(me), lists.batch.start());
+            }
         }
         true
+    }
+
+    /// Lists the subjects in the cursor's next leaf, unless it has no more.
+    #[inline]
+    pub(super) fn next_subjects(&self, cursor: &mut Cursor, subjects: &mut Subjects) -> bool {
+        subjects.len = 0;
+        let leaf = cursor.next_leaf(self.subjects.view());
+        leaf.map(|leaf| self.subjects.list(leaf, |me| self.radius.of(me), subjects))
+            .is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn sides(&self) -> Sides<'_> {
+        Sides {
+            subjects: self.subjects.view().layout,
+            others: self.others.view(),
+        }
+    }
+
+    /// Whether some closure of the user's can turn a neighbour down.
+    #[inline(always)]
+    pub(super) fn is_filtered(&self) -> bool {
+        !(P::PASSES_ALL && G::PASSES_ALL && (F::PASSES_ALL || !self.among_themselves))
+    }
+
+    #[inline(always)]
+    pub(super) fn accepts_other(&self, other: u32) -> bool {
+        (!self.among_themselves || self.subjects.accepts(other)) && self.others.accepts(other)
+    }
+
+    #[inline(always)]
+    pub(super) fn accepts_pair(&self, me: u32, other: u32) -> bool {
+        self.filter
+            .accepts(self.subjects.hit(me), self.others.hit(other))
     }
 }
 

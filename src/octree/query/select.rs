@@ -4,7 +4,7 @@ use super::nearest::KNearest;
 use super::neighbors::{Each, Fixed, Neighborhoods};
 use super::selection::And;
 use super::within::Within;
-use super::{Filter, Iter, Pairs, Selection, Unfiltered};
+use super::{Filter, Iter, Pairs, PerItem, Selection, Unfiltered};
 use crate::octree::{Hit, Octree};
 use crate::shape::{Ray, Region};
 
@@ -30,6 +30,19 @@ macro_rules! queries {
         #[inline]
         $vis fn iter<$($lifetime)?>($self: $receiver) -> Iter<'a, K, T, $filter> {
             $self.select().iter()
+        }
+
+        /// A value from each item, computed in parallel. See [`Selection::map`].
+        #[inline]
+        $vis fn map<$($lifetime,)? V: Send + Sync>(
+            $self: $receiver,
+            compute: impl Fn(Hit<'a, K, T>) -> V + Sync,
+        ) -> PerItem<K, V>
+        where
+            K: Copy + Send + Sync,
+            T: Send + Sync,
+        {
+            Selection::map(&$self.select(), compute)
         }
 
         /// The items that touch a region. See [`Selection::within`].

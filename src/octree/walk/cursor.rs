@@ -43,6 +43,23 @@ impl Cursor {
         Self::new(edge(part)..edge(part + 1))
     }
 
+    /// How many items these leaves hold. With layers, some of those are on none of them.
+    pub fn most_items(&self, view: View<'_>) -> usize {
+        if view.mask.is_some() {
+            let mut ahead = self.clone();
+            return std::iter::from_fn(|| ahead.next_leaf(view))
+                .map(|leaf| leaf.len())
+                .sum();
+        }
+        let end = view.layout.len as u32;
+        let leaf_from = |slot| {
+            Self::new(slot..end)
+                .next_leaf(view)
+                .map_or(end, |leaf| leaf.start)
+        };
+        (leaf_from(self.slots.end) - leaf_from(self.slots.start)) as usize
+    }
+
     /// The next leaf that holds something on the view's layers.
     pub fn next_leaf(&mut self, view: View<'_>) -> Option<Range<u32>> {
         let mut index = self.node.or(view.layout.root())?;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use scenes::{Body, Tree};
 
 use super::invariants;
+use super::totals::check_kernel;
 
 /// Whole-world passes are checked on about this many of their items.
 const SAMPLE: usize = 24;
@@ -349,6 +350,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         let (radius, selection) = (self.pass_radius(rng), self.selection);
         let k = [0, 1, 8, 8, 33, 70][rng.usize(..6)];
         let range = if rng.bool() { radius } else { f32::INFINITY };
+        check_kernel(&selection.k_neighbors(k, range));
         let nearest = selection
             .k_neighbors(k, range)
             .map(|me, others| distances(me, others));
@@ -359,6 +361,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
             return;
         };
 
+        check_kernel(&selection.neighbors(radius));
         let neighbors = selection
             .neighbors(radius)
             .map(|_, others| sorted(others.map(|hit| hit.id())));
@@ -375,6 +378,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
 
         let own = |id: u32| [radius, 0.0, radius * 0.5, -1.0, f32::NAN][id as usize % 5];
         let neighbors = selection.neighbors_by(|me| own(me.id()));
+        check_kernel(&neighbors);
         let neighbors = neighbors.map(|_, others| sorted(others.map(|hit| hit.id())));
         self.check_lists(neighbors, |me| self.in_range(me, self, own(me.id)));
     }
@@ -392,6 +396,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
             .k_neighbors(k, f32::INFINITY)
             .among(others.selection);
         let nearest = nearest.filter(|me, other| rivals(me.id(), other.id()));
+        check_kernel(&nearest);
         self.check_lists(nearest.map(|me, others| distances(me, others)), |me| {
             let rivals = others
                 .around(me, self)
@@ -403,6 +408,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         };
 
         let pass = selection.neighbors(radius).among(others.selection);
+        check_kernel(&pass);
         let neighbors = pass.map(|_, others| sorted(others.map(|hit| hit.id())));
         let ordered = neighbors
             .iter()
@@ -414,6 +420,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         self.check_lists(neighbors, |me| others.in_range(me, self, radius));
 
         let pass = pass.filter(|me, other| rivals(me.id(), other.id()));
+        check_kernel(&pass);
         self.check_lists(
             pass.map(|_, others| sorted(others.map(|hit| hit.id()))),
             |me| {

@@ -1,53 +1,38 @@
 //! The leaf-against-tree walk, for pairs and neighbourhoods.
 //!
-//! It walks the tree once for a leaf's worth of *subjects*, packs the items near their common box
-//! into a buffer that fits L1, and tests each subject against that buffer.
+//! It walks the tree once for a leaf's worth of *subjects*, to find the leaves `nearby`. From those
+//! it makes one of two things:
+//!
+//! - A list for each subject, here. The `candidates` near the subjects' common box are packed into
+//!   a buffer that fits L1, and each subject is tested against that buffer.
+//! - For a kernel, `groups`: the subjects are in the lanes, and each other item has a mask.
 
 mod candidates;
+mod group_search;
+mod groups;
+mod nearby;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
-use super::batch::{Batch, Sides, Subjects};
-use super::region::{Near, Runs, Walk};
+use super::batch::{Batch, Sides};
 use super::run_kernel;
 use crate::memory::grow;
 use crate::octree::blocks::Items;
-use crate::octree::node::{FANOUT, LEAF};
-use crate::shape::{distance_squared, squared_limit};
+use crate::shape::distance_squared;
 use crate::simd::LANES;
 
 use candidates::{Candidates, Skip};
+pub(in crate::octree) use group_search::GroupSearch;
+pub(in crate::octree) use groups::{Group, Groups};
+use nearby::{Nearby, finite_limit};
 
 /// A batch ends once it has this many results, so that they are read while still in L1.
 const BATCH: usize = 2048;
-/// Subjects that are near more leaves than this are split, if that could help.
-const CROWDED: usize = 128;
 
 /// In a tree this small, testing every item costs less than gathering the near ones again and
-/// again. It is less than `CROWDED`, so the first group is never split.
+/// again. It has too few leaves for the first subjects to be split up.
 const TINY: usize = 120;
-
-/// A stack of the subject numbers at which groups end. A leaf can be halved only so many times.
-#[derive(Clone, Default)]
-struct GroupEnds {
-    ends: [u8; LEAF.ilog2() as usize + 1],
-    len: usize,
-}
-
-impl GroupEnds {
-    #[inline(always)]
-    fn push(&mut self, end: usize) {
-        self.ends[self.len] = end as u8;
-        self.len += 1;
-    }
-
-    #[inline(always)]
-    fn pop(&mut self) -> usize {
-        self.len -= 1;
-        self.ends[self.len].into()
-    }
-}
 
 /// A search in progress, and its buffers.
 #[derive(Clone)]
@@ -61,11 +46,7 @@ pub(in crate::octree) struct Join {
     has_everyone: bool,
     /// The subjects that the candidates were gathered for end here.
     group_end: usize,
-    /// Where the groups after that one end, the next on top.
-    later_groups: GroupEnds,
-    walk: Walk,
-    /// The leaves near the group.
-    leaves: Runs<Vec<u32>>,
+    nearby: Nearby,
     candidates: Candidates,
 }
 
@@ -85,9 +66,7 @@ impl Join {
             later_only: false,
             has_everyone: false,
             group_end: 0,
-            later_groups: GroupEnds::default(),
-            walk: Walk::new(),
-            leaves: Default::default(),
+            nearby: Nearby::new(),
             candidates: Candidates::default(),
         }
     }
@@ -95,8 +74,8 @@ impl Join {
     /// Fills a batch that is not the last with the lists of its next subjects.
     pub fn fill(&mut self, batch: &mut Batch, sides: Sides<'_>) {
         if batch.filled.end == 0 {
-            (self.group_end, self.later_groups) = (0, GroupEnds::default());
-            self.later_groups.push(batch.subjects.len);
+            self.group_end = 0;
+            self.nearby.start(batch.subjects.len);
         }
         if self.pairs {
             self.fill_with::<true>(batch, sides)
@@ -129,9 +108,11 @@ impl Join {
             self.group_end = subjects.len;
         } else if first == self.group_end {
             self.has_everyone = sides.are_one_tree() && sides.subjects.len <= TINY;
-            let (near, leaves) = self.find_leaves(simd, subjects, sides, first);
             let after = (PAIRS && self.later_only).then_some(subjects.slots[first]);
-            let leaves = self.leaves.leaves(leaves);
+            let near;
+            (self.group_end, near) =
+                (self.nearby).find(simd, subjects, sides, first, (self.has_everyone, after));
+            let leaves = self.nearby.leaves();
             if BOXES {
                 // An overlap test takes a third of the steps of a distance, and adds few candidates.
                 self.candidates
@@ -206,57 +187,4 @@ impl Join {
         }
         *filled = first..subject;
     }
-
-    /// Picks the next group of subjects, from `first`, and lists the leaves near it.
-    #[inline(always)]
-    fn find_leaves<S: Simd>(
-        &mut self,
-        simd: S,
-        subjects: &Subjects,
-        sides: Sides<'_>,
-        first: usize,
-    ) -> (Near, usize) {
-        'group: loop {
-            let end = self.later_groups.pop();
-            let bounds = subjects.bounds(sides.subjects, first..end);
-            let radii = &subjects.radii[first..end];
-            // A NaN loses both comparisons.
-            let (least, radius) = radii.iter().fold((f32::INFINITY, -1.0), |(min, max), &r| {
-                (if r < min { r } else { min }, if r > max { r } else { max })
-            });
-            let near = Near {
-                bounds,
-                limit: if self.has_everyone {
-                    f32::MAX
-                } else {
-                    finite_limit(radius)
-                },
-            };
-            // Splitting helps if the subjects are far apart, or one has a much longer radius.
-            let loose =
-                end - first > 1 && (bounds.max - bounds.min).max_element() + radius > 2.0 * least;
-
-            self.walk
-                .enter(simd, sides.others.layout, Some(near.reach()));
-            let after = self.later_only.then_some(subjects.slots[first] + 1);
-            let mut len = 0;
-            while !self.walk.is_done() {
-                let room = self.leaves.room(len..len + 4 * FANOUT);
-                len += self.walk.advance(simd, sides.others, (near, after), room);
-                if loose && len > CROWDED {
-                    self.later_groups.push(end);
-                    self.later_groups.push(first.midpoint(end));
-                    continue 'group;
-                }
-            }
-            self.group_end = end;
-            return (near, len);
-        }
-    }
-}
-
-/// Stored items are a finite distance apart, so this admits them all and no padding.
-#[inline(always)]
-fn finite_limit(radius: f32) -> f32 {
-    squared_limit(radius).min(f32::MAX)
 }

@@ -8,6 +8,8 @@
 mod invariants;
 #[path = "../../octree/oracle.rs"]
 mod oracle;
+#[path = "../../octree/totals.rs"]
+mod totals;
 
 use fuzz::Input;
 use hecs_spatial::glam::{Mat4, Vec3};

@@ -1,0 +1,285 @@
+//! Neighbours in the form that a kernel reads: subjects in the lanes, and a mask for each other.
+//!
+//! A group has as many subjects as one register has lanes. Each subject meets its neighbours in an
+//! order that does not depend on its group, so its totals do not depend on the register's width.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use crate::memory::{bytes, grow};
+use crate::octree::columns::Columns;
+use crate::octree::walk::batch::{Batch, Sides};
+use crate::simd::{LANES, load, ones, register_lanes};
+
+/// Where a group's entries are: first its subjects, then the others.
+#[derive(Clone, Copy)]
+struct Extent {
+    start: usize,
+    subjects: usize,
+    end: usize,
+}
+
+/// Groups, one after another. Each of their subjects and others is an *entry*.
+#[derive(Default)]
+pub(in crate::octree) struct Groups {
+    extents: Vec<Extent>,
+    /// How many groups have been read.
+    read: usize,
+    /// For each entry, its slot. These two may be longer than the entries.
+    slots: Vec<u32>,
+    /// For each entry that is an other, a bit for each subject that it is a neighbour of.
+    lanes: Vec<u16>,
+    /// Where there are boxes, each entry's centre. That of a point is read from the tree.
+    centers: [Vec<f32>; 3],
+    /// With `centers`, 0, 1, 2 and so on.
+    rows: Vec<u32>,
+}
+
+/// Some items. The position of `slots[i]` is in `positions`, at `rows[i]`.
+#[derive(Clone, Copy)]
+pub(in crate::octree) struct Members<'a> {
+    pub slots: &'a [u32],
+    pub rows: &'a [u32],
+    pub positions: [&'a [f32]; 3],
+}
+
+/// One group.
+#[derive(Clone, Copy)]
+pub(in crate::octree) struct Group<'a> {
+    pub subjects: Members<'a>,
+    pub others: Members<'a>,
+    /// For each other, the lanes that it is a neighbour of.
+    pub lanes: &'a [u16],
+}
+
+impl Groups {
+    pub fn heap_size(&self) -> usize {
+        let centers = self.centers.iter().map(bytes).sum::<usize>();
+        bytes(&self.extents) + bytes(&self.slots) + bytes(&self.lanes) + centers + bytes(&self.rows)
+    }
+
+    #[inline]
+    pub fn bytes_in_use(&self) -> usize {
+        self.extents.len() * size_of::<Extent>() + self.entries() * 6 + self.centers[0].len() * 16
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.extents.clear();
+        self.centers.iter_mut().for_each(Vec::clear);
+        self.read = 0;
+    }
+
+    /// The number of groups.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.extents.len()
+    }
+
+    #[inline]
+    pub fn mark_read(&mut self) {
+        self.read = self.len();
+    }
+
+    #[inline]
+    pub fn mark_unread(&mut self) {
+        self.read = 0;
+    }
+
+    #[inline]
+    pub fn unread_entries(&self) -> usize {
+        let first = self.extents.get(self.read);
+        first.map_or(0, |first| self.entries() - first.start)
+    }
+
+    #[inline]
+    fn entries(&self) -> usize {
+        self.extents.last().map_or(0, |last| last.end)
+    }
+
+    /// The unread groups.
+    #[inline(always)]
+    pub fn iter<'a>(&'a self, sides: Sides<'a>) -> impl Iterator<Item = Group<'a>> {
+        self.extents[self.read..].iter().map(
+            #[inline(always)]
+            move |extent| {
+                let others = extent.start + extent.subjects..extent.end;
+                Group {
+                    subjects: self.members(&sides.subjects.columns, extent.start..others.start),
+                    others: self.members(&sides.others.layout.columns, others.clone()),
+                    lanes: &self.lanes[others],
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn members<'a>(&'a self, columns: &'a Columns, entries: Range<usize>) -> Members<'a> {
+        let (rows, [x, y, z]) = if self.centers[0].is_empty() {
+            (&self.slots, &columns.lower)
+        } else {
+            (&self.rows, &self.centers)
+        };
+        Members {
+            slots: &self.slots[entries.clone()],
+            rows: &rows[entries],
+            positions: [x, y, z],
+        }
+    }
+
+    /// Adds a group. `fill` is given room for `most` others' slots and lanes, and returns how many
+    /// it wrote.
+    #[inline(always)]
+    pub(super) fn push(
+        &mut self,
+        sides: Sides<'_>,
+        subjects: &[u32],
+        most: usize,
+        fill: impl FnOnce(&mut [u32], &mut [u16]) -> usize,
+    ) {
+        let start = self.entries();
+        let first = start + subjects.len();
+        grow(&mut self.slots, first + most);
+        grow(&mut self.lanes, first + most);
+        self.slots[start..first].copy_from_slice(subjects);
+        let end = first
+            + fill(
+                &mut self.slots[first..][..most],
+                &mut self.lanes[first..][..most],
+            );
+        let subjects = subjects.len();
+        self.extents.push(Extent {
+            start,
+            subjects,
+            end,
+        });
+        if sides.subjects.columns.has_boxes() || sides.others.layout.columns.has_boxes() {
+            self.add_centers(&sides.subjects.columns, start..first);
+            self.add_centers(&sides.others.layout.columns, first..end);
+        }
+    }
+
+    #[inline(never)]
+    fn add_centers(&mut self, columns: &Columns, entries: Range<usize>) {
+        self.rows.extend(self.rows.len() as u32..entries.end as u32);
+        for (axis, centers) in self.centers.iter_mut().enumerate() {
+            let lower = &columns.lower[axis][..];
+            let upper = if columns.has_boxes() {
+                &columns.upper[axis][..]
+            } else {
+                lower
+            };
+            let slots = self.slots[entries.clone()]
+                .iter()
+                .map(|&slot| slot as usize);
+            centers.extend(slots.map(|slot| (lower[slot] + upper[slot]) * 0.5));
+        }
+    }
+
+    /// Adds the subjects that have lists in a batch. Each neighbour is then an entry for one lane.
+    pub fn add_lists(&mut self, batch: &Batch, sides: Sides<'_>) {
+        let (width, mut start) = (register_lanes(sides.others.layout.level), 0);
+        for first in batch.filled.clone().step_by(width) {
+            let group = first..batch.filled.end.min(first + width);
+            let (base, end) = (start, batch.ends[group.end - 1]);
+            self.push(
+                sides,
+                &batch.subjects.slots[group.clone()],
+                end - base,
+                |slots, lanes| {
+                    slots.copy_from_slice(&batch.others[base..end]);
+                    for (lane, &end) in batch.ends[group].iter().enumerate() {
+                        lanes[start - base..end - base].fill(1 << lane);
+                        start = end;
+                    }
+                    slots.len()
+                },
+            );
+        }
+    }
+
+    /// In the groups from `first` on, drops the neighbours that fail `accept(other)` or
+    /// `accept_pair(subject, other)`.
+    #[inline]
+    pub fn retain(
+        &mut self,
+        first: usize,
+        accept: impl Fn(u32) -> bool,
+        accept_pair: Option<impl Fn(u32, u32) -> bool>,
+    ) {
+        for extent in &mut self.extents[first..] {
+            let mut len = extent.start + extent.subjects;
+            for entry in len..extent.end {
+                let (other, mut lanes) = (self.slots[entry], self.lanes[entry]);
+                if !accept(other) {
+                    continue;
+                }
+                if let Some(accept_pair) = &accept_pair {
+                    for lane in ones(lanes.into()) {
+                        lanes ^=
+                            u16::from(!accept_pair(self.slots[extent.start + lane], other)) << lane;
+                    }
+                }
+                (self.slots[len], self.lanes[len]) = (other, lanes);
+                for centers in self
+                    .centers
+                    .iter_mut()
+                    .filter(|centers| !centers.is_empty())
+                {
+                    centers[len] = centers[entry];
+                }
+                len += usize::from(lanes != 0);
+            }
+            extent.end = len;
+        }
+        let entries = self.entries();
+        self.centers
+            .iter_mut()
+            .for_each(|centers| centers.truncate(entries));
+    }
+}
+
+impl Members<'_> {
+    /// The subjects' positions, an axis at a time. Spare lanes hold anything.
+    #[inline(always)]
+    pub fn positions<S: Simd>(&self, simd: S) -> [[f32; LANES]; 3] {
+        let mut lanes = [[0.0; LANES]; 3];
+        for (lanes, column) in lanes.iter_mut().zip(self.positions) {
+            let values: S::f32s = in_lanes(simd, column, self.rows);
+            values.store_slice(&mut lanes[..S::f32s::LEN]);
+        }
+        lanes
+    }
+
+    /// The subjects' data. Spare lanes repeat the last.
+    #[inline(always)]
+    pub fn data<'d, S: Simd, T>(&self, data: &'d [T]) -> [&'d T; LANES] {
+        let last = self.slots.len() - 1;
+        let mut lanes = [&data[self.slots[0] as usize]; LANES];
+        for (lane, mine) in lanes.iter_mut().enumerate().take(S::f32s::LEN) {
+            *mine = &data[(data.len() - 1).min(self.slots[lane.min(last)] as usize)];
+        }
+        lanes
+    }
+}
+
+/// A column's values at some ascending `rows`, one in each lane. Spare lanes hold anything.
+#[inline(always)]
+pub(super) fn in_lanes<S: Simd>(simd: S, column: &[f32], rows: &[u32]) -> S::f32s {
+    let (first, last) = (rows[0] as usize, rows[rows.len() - 1] as usize);
+    if last - first < rows.len() && first + S::f32s::LEN <= column.len() {
+        load(simd, column, first)
+    } else {
+        load(simd, &scattered(column, rows), 0)
+    }
+}
+
+#[inline(never)]
+fn scattered(column: &[f32], rows: &[u32]) -> [f32; LANES] {
+    let mut values = [0.0; LANES];
+    for (value, &row) in values.iter_mut().zip(rows) {
+        *value = column[row as usize];
+    }
+    values
+}

@@ -1,0 +1,120 @@
+//! The leaves near some subjects.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use crate::octree::node::{FANOUT, LEAF};
+use crate::octree::walk::batch::{Sides, Subjects};
+use crate::octree::walk::region::{Near, Runs, Walk};
+use crate::shape::squared_limit;
+
+/// Subjects that are near more leaves than this are split, if that could help.
+const CROWDED: usize = 128;
+
+/// A stack of the subject numbers at which parts end. A leaf can be halved only so many times.
+#[derive(Clone, Default)]
+struct Ends {
+    ends: [u8; LEAF.ilog2() as usize + 1],
+    len: usize,
+}
+
+impl Ends {
+    #[inline(always)]
+    fn push(&mut self, end: usize) {
+        self.ends[self.len] = end as u8;
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> usize {
+        self.len -= 1;
+        self.ends[self.len].into()
+    }
+}
+
+/// Goes through the subjects of one leaf, usually all at once, and finds the leaves near them.
+#[derive(Clone)]
+pub(super) struct Nearby {
+    /// Where the parts still to come end, the next on top.
+    parts: Ends,
+    walk: Walk,
+    leaves: Runs<Vec<u32>>,
+    len: usize,
+}
+
+impl Nearby {
+    pub fn new() -> Self {
+        Self {
+            parts: Ends::default(),
+            walk: Walk::new(),
+            leaves: Runs::default(),
+            len: 0,
+        }
+    }
+
+    /// Starts on this many subjects.
+    #[inline(always)]
+    pub fn start(&mut self, subjects: usize) {
+        self.parts = Ends::default();
+        self.parts.push(subjects);
+    }
+
+    /// Lists the leaves near the subjects from `first` on. Returns where those subjects end, and
+    /// the region that they reach. It may be asked for `everything`, or only what is `after` a slot.
+    #[inline(always)]
+    pub fn find<S: Simd>(
+        &mut self,
+        simd: S,
+        subjects: &Subjects,
+        sides: Sides<'_>,
+        first: usize,
+        (everything, after): (bool, Option<u32>),
+    ) -> (usize, Near) {
+        'part: loop {
+            let end = self.parts.pop();
+            let bounds = subjects.bounds(sides.subjects, first..end);
+            let radii = &subjects.radii[first..end];
+            // A NaN loses both comparisons.
+            let (least, radius) = radii.iter().fold((f32::INFINITY, -1.0), |(min, max), &r| {
+                (if r < min { r } else { min }, if r > max { r } else { max })
+            });
+            let limit = if everything {
+                f32::MAX
+            } else {
+                finite_limit(radius)
+            };
+            let near = Near { bounds, limit };
+            // Splitting helps if the subjects are far apart, or one has a much longer radius.
+            let loose =
+                end - first > 1 && (bounds.max - bounds.min).max_element() + radius > 2.0 * least;
+
+            self.walk
+                .enter(simd, sides.others.layout, Some(near.reach()));
+            let (after, mut len) = (after.map(|slot| slot + 1), 0);
+            while !self.walk.is_done() {
+                let room = self.leaves.room(len..len + 4 * FANOUT);
+                len += self.walk.advance(simd, sides.others, (near, after), room);
+                if loose && len > CROWDED {
+                    self.parts.push(end);
+                    self.parts.push(first.midpoint(end));
+                    continue 'part;
+                }
+            }
+            self.len = len;
+            return (end, near);
+        }
+    }
+
+    /// The leaves that were last found.
+    #[inline(always)]
+    pub fn leaves(&self) -> impl ExactSizeIterator<Item = Range<u32>> + Clone {
+        self.leaves.leaves(self.len)
+    }
+}
+
+/// Stored items are a finite distance apart, so this admits them all and no padding.
+#[inline(always)]
+pub(super) fn finite_limit(radius: f32) -> f32 {
+    squared_limit(radius).min(f32::MAX)
+}
