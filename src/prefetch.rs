@@ -1,4 +1,4 @@
-//! Hints that memory will soon be used. These are the crate's only `unsafe`.
+//! Hints that memory will soon be used.
 
 /// The bytes in a cache line.
 pub(crate) const LINE: usize = 64;

@@ -116,53 +116,6 @@ impl<S: Simd> Real for f32x16<S> {
     }
 }
 
-/// As many floats as one register holds.
-#[derive(Clone, Copy)]
-pub(crate) struct Register<S: Simd>(pub S::f32s);
-
-macro_rules! register_operators {
-    ($($name:ident $method:ident),+) => {$(
-        impl<S: Simd> $name for Register<S> {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(self.0.$method(other.0))
-            }
-        }
-    )+};
-}
-register_operators!(Add add, Sub sub, Mul mul);
-
-impl<S: Simd> Real for Register<S> {
-    type Mask = S::mask32s;
-
-    #[inline(always)]
-    fn like(self, value: f32) -> Self {
-        Self(S::f32s::splat(self.0.token(), value))
-    }
-    #[inline(always)]
-    fn lesser(self, other: Self) -> Self {
-        Self(self.0.min(other.0))
-    }
-    #[inline(always)]
-    fn greater(self, other: Self) -> Self {
-        Self(self.0.max(other.0))
-    }
-    #[inline(always)]
-    fn le(self, other: Self) -> S::mask32s {
-        self.0.simd_le(other.0)
-    }
-    #[inline(always)]
-    fn lt(self, other: Self) -> S::mask32s {
-        self.0.simd_lt(other.0)
-    }
-    #[inline(always)]
-    fn pick(mask: S::mask32s, yes: Self, no: Self) -> Self {
-        Self(mask.select(yes.0, no.0))
-    }
-}
-
 /// How many floats one register holds at this level.
 pub(crate) fn register_lanes(level: Level) -> usize {
     fn of<S: Simd>(_: S) -> usize {

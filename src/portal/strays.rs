@@ -48,7 +48,7 @@ impl Strays {
         let mark = |bounds: &Aabb| {
             index
                 .within(bounds)
-                .for_each(|hit| covered[hit.slot() as usize].store(true, Relaxed))
+                .for_each(|hit| covered[hit.slot()].store(true, Relaxed))
         };
         if self.cover.len() < PARALLEL_BOXES {
             self.cover.iter().for_each(mark);

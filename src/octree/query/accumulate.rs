@@ -8,10 +8,11 @@ use super::map::Results;
 use super::neighbors::Between;
 use super::{Filter, PairFilter, PerItem, Radius};
 use crate::lanes::{self, F32, Kernel, Output, Pair};
+use crate::octree::node::NONE;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::cursor::Cursor;
-use crate::octree::walk::join::{Group, GroupSearch, Groups};
-use crate::simd::{LANES, dispatch, register_lanes};
+use crate::octree::walk::join::{Group, GroupSearch, Groups, finite_limit};
+use crate::simd::{LANES, dispatch, load, register_lanes};
 
 /// Groups are found until they have this many entries, and are then read while still in L1.
 const BATCH: usize = 1024;
@@ -120,6 +121,10 @@ where
             }
         };
         groups.clear();
+        // Testing each candidate in the kernel's loop is faster, unless the masks will be used again.
+        let is_plain =
+            room == 0 && self.k.is_none() && !self.is_filtered() && !self.sides().have_boxes();
+        groups.limit = self.radius.fixed().filter(|_| is_plain).map(finite_limit);
         if self.k.is_some() {
             let mut lists = Lists::new(cursor, self.k);
             while self.search(&mut lists) {
@@ -158,7 +163,13 @@ fn evaluate<K: Copy, T, U, O: Output>(
 ) {
     dispatch!(sides.others.layout.level, simd => {
         for group in groups.iter(sides) {
-            total(simd, group, data, kernel, results);
+            match groups.limit {
+                Some(limit) => {
+                    let reach = InRange::new(simd, limit, group.subjects.slots, sides);
+                    total(simd, group, reach, data, kernel, results)
+                }
+                None => total(simd, group, Masks, data, kernel, results),
+            }
         }
     })
 }
@@ -168,6 +179,7 @@ fn evaluate<K: Copy, T, U, O: Output>(
 fn total<S: Simd, K: Copy, T, U, O: Output>(
     simd: S,
     group: Group<'_>,
+    reach: impl Reach<S>,
     (my_data, other_data): (&[T], &[U]),
     kernel: &impl Fn(Pair<'_, T, U>) -> O,
     results: &mut Results<'_, '_, K, O::Total>,
@@ -192,11 +204,52 @@ fn total<S: Simd, K: Copy, T, U, O: Output>(
                 mine: &mine,
                 other: &other_data[last.min(slot as usize)],
             };
-            kernel(pair).add_to::<S>(&mut totals, S::mask32s::from_bitmask(simd, lanes.into()));
+            kernel(pair).add_to::<S>(&mut totals, reach.lanes(simd, slot, lanes, pair.offset));
         }
     }
     let totals = O::finish::<S>(totals);
     for (lane, &slot) in (0..LANES).zip(group.subjects.slots) {
         results.push(slot, totals.lane(lane));
+    }
+}
+
+/// Tells which lanes an other is a neighbour of.
+trait Reach<S: Simd> {
+    fn lanes(&self, simd: S, slot: u32, mask: u32, offset: lanes::Vec3) -> S::mask32s;
+}
+
+/// The search has said.
+struct Masks;
+
+impl<S: Simd> Reach<S> for Masks {
+    #[inline(always)]
+    fn lanes(&self, simd: S, _: u32, mask: u32, _: lanes::Vec3) -> S::mask32s {
+        S::mask32s::from_bitmask(simd, mask.into())
+    }
+}
+
+/// The lanes within a squared distance, other than the item's own.
+struct InRange<S: Simd> {
+    limit: f32,
+    itself: S::u32s,
+}
+
+impl<S: Simd> InRange<S> {
+    #[inline(always)]
+    fn new(simd: S, limit: f32, subjects: &[u32], sides: Sides<'_>) -> Self {
+        let mut itself = [NONE; LANES];
+        if sides.are_one_tree() {
+            itself[..subjects.len()].copy_from_slice(subjects);
+        }
+        let itself = load(simd, &itself, 0);
+        Self { limit, itself }
+    }
+}
+
+impl<S: Simd> Reach<S> for InRange<S> {
+    #[inline(always)]
+    fn lanes(&self, simd: S, slot: u32, _: u32, offset: lanes::Vec3) -> S::mask32s {
+        let squared: S::f32s = load(simd, &offset.length_squared().0, 0);
+        squared.simd_le(self.limit) & self.itself.simd_ne(slot)
     }
 }

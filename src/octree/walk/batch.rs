@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, mask32x16};
 use glam::Vec3A;
 
 use super::View;
+use crate::octree::blocks::Items;
 use crate::octree::layout::Layout;
 use crate::octree::node::{LEAF, NONE};
 use crate::shape::Aabb;
+use crate::simd::{LANES, load};
 
 /// Up to a leaf's worth of items to search around, and the radius of each.
 #[derive(Clone, Default)]
@@ -20,15 +24,66 @@ pub(in crate::octree) struct Subjects {
 impl Subjects {
     /// The box around those in `group`.
     #[inline(always)]
-    pub(super) fn bounds(&self, layout: &Layout, group: Range<usize>) -> Aabb {
-        let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
-        for &slot in &self.slots[group] {
-            let bounds = layout.columns.bounds(slot);
-            (min, max) = (min.min(bounds.min.into()), max.max(bounds.max.into()));
+    pub(super) fn bounds<S: Simd, const BOXES: bool>(
+        &self,
+        simd: S,
+        layout: &Layout,
+        group: Range<usize>,
+    ) -> Aabb {
+        let slots = &self.slots[group];
+        let run = slots[0]..slots[slots.len() - 1] + 1;
+        if run.len() > slots.len() {
+            return scattered_bounds(layout, slots);
         }
-        let (min, max) = (min.into(), max.into());
-        Aabb { min, max }
+        let [low, high] = Items::<BOXES>::new(layout, None).leaf(simd, run);
+        let mut bounds = Aabb::EMPTY;
+        for axis in 0..3 {
+            bounds.min[axis] = least(
+                [low.boxes.min[axis], high.boxes.min[axis]],
+                [low.live, high.live],
+            );
+            bounds.max[axis] = greatest(
+                [low.boxes.max[axis], high.boxes.max[axis]],
+                [low.live, high.live],
+            );
+        }
+        bounds
     }
+
+    /// The least and the greatest radius in `group`, leaving out bad ones.
+    #[inline(always)]
+    pub(super) fn radius_range<S: Simd>(&self, simd: S, group: Range<usize>) -> (f32, f32) {
+        let radii: [f32x16<S>; 2] = [load(simd, &self.radii, 0), load(simd, &self.radii, LANES)];
+        let lanes = (1u64 << group.end) - (1 << group.start);
+        let used = [
+            mask32x16::from_bitmask(simd, lanes) & radii[0].simd_ge(0.0),
+            mask32x16::from_bitmask(simd, lanes >> LANES) & radii[1].simd_ge(0.0),
+        ];
+        (least(radii, used), greatest(radii, used))
+    }
+}
+
+#[inline(never)]
+fn scattered_bounds(layout: &Layout, slots: &[u32]) -> Aabb {
+    let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
+    for &slot in slots {
+        let bounds = layout.columns.bounds(slot);
+        (min, max) = (min.min(bounds.min.into()), max.max(bounds.max.into()));
+    }
+    let (min, max) = (min.into(), max.into());
+    Aabb { min, max }
+}
+
+#[inline(always)]
+fn least<S: Simd>([a, b]: [f32x16<S>; 2], lanes: [mask32x16<S>; 2]) -> f32 {
+    let none = f32x16::splat(a.simd, f32::INFINITY);
+    (lanes[0].select(a, none).min(lanes[1].select(b, none))).reduce_min()
+}
+
+#[inline(always)]
+fn greatest<S: Simd>([a, b]: [f32x16<S>; 2], lanes: [mask32x16<S>; 2]) -> f32 {
+    let none = f32x16::splat(a.simd, f32::NEG_INFINITY);
+    (lanes[0].select(a, none).max(lanes[1].select(b, none))).reduce_max()
 }
 
 /// Where the subjects are, and where to look.
@@ -42,6 +97,11 @@ impl Sides<'_> {
     #[inline(always)]
     pub fn are_one_tree(&self) -> bool {
         std::ptr::eq(self.subjects, self.others.layout)
+    }
+
+    #[inline(always)]
+    pub fn have_boxes(&self) -> bool {
+        self.subjects.columns.has_boxes() || self.others.layout.columns.has_boxes()
     }
 
     /// The slot among the others that is this subject itself, or `NONE`.

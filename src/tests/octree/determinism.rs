@@ -3,12 +3,16 @@
 use fastrand::Rng;
 use hecs_spatial::glam::{Mat4, Vec3, Vec4};
 use hecs_spatial::hecs::World;
-use hecs_spatial::{Aabb, Frustum, Hit, Octree, Ray, SimdLevel, Sphere, WorldIndex};
+use hecs_spatial::lanes::Max;
+use hecs_spatial::{Aabb, Frustum, Hit, Octree, Ray, SimdLevel, Sphere, WorldIndex, kernel};
 use rayon::prelude::*;
 use scenes::Body;
 
 /// Changes only with a deliberate change to the order of results.
 const GOLDEN: u64 = 5_233_623_512_394_984_552;
+
+/// The same for kernels. It also changes with the order in which their terms are added.
+const GOLDEN_KERNELS: u64 = 0;
 
 fn mix(hash: u64, value: u64) -> u64 {
     (hash ^ value)
@@ -75,6 +79,37 @@ fn hash<K: Copy + Send + Sync>(tree: &Octree<K, u32>) -> u64 {
     parts.into_iter().fold(0, mix)
 }
 
+fn hash_kernels<K: Copy + Send + Sync>(tree: &Octree<K, u32>) -> u64 {
+    let mut hash = 0;
+    // The repeated pass keeps its neighbours, and then reads them back.
+    let plain = tree.neighbors(1.0);
+    for pass in [
+        plain,
+        plain,
+        plain,
+        tree.k_neighbors(3, 9.0),
+        tree.layers(2).neighbors(1.5),
+    ] {
+        let totals = pass.accumulate(kernel!(|pair| {
+            let weight = pair.other(|&id| id as f32) / (1.0 + pair.me(|&id| id as f32));
+            let push = pair.offset().normalize_or_zero() * (-pair.distance_squared()).exp();
+            (
+                push * weight,
+                Max(weight),
+                pair.distance_squared().recip() * 0.0,
+            )
+        }));
+        for (_, (push, most, nan_in_a_pile)) in totals {
+            let values = [push.x, push.y, push.z, most, nan_in_a_pile];
+            hash = values
+                .map(|value| value.to_bits().into())
+                .into_iter()
+                .fold(hash, mix);
+        }
+    }
+    hash
+}
+
 /// Many ties, a pile, an outlier, and in the second scene boxes of several size classes.
 fn scene(with_boxes: bool) -> Vec<Body> {
     let mut rng = Rng::with_seed(1);
@@ -112,15 +147,21 @@ fn shuffled_world(bodies: &[Body], rng: &mut Rng) -> World {
     source
 }
 
+fn both_hashes<K: Copy + Send + Sync>(so_far: [u64; 2], tree: &Octree<K, u32>) -> [u64; 2] {
+    [
+        mix(so_far[0], hash(tree)),
+        mix(so_far[1], hash_kernels(tree)),
+    ]
+}
+
 #[test]
 fn every_history_thread_count_and_level_gives_the_golden_hash() {
     let (scenes, mut rng) = ([scene(false), scene(true)], Rng::with_seed(2));
+    let golden = [GOLDEN, GOLDEN_KERNELS];
+    let trees = scenes.iter().map(|bodies| scenes::tree(bodies));
     assert_eq!(
-        scenes
-            .iter()
-            .map(|bodies| hash(&scenes::tree(bodies)))
-            .fold(0, mix),
-        GOLDEN
+        trees.fold([0; 2], |so_far, tree| both_hashes(so_far, &tree)),
+        golden
     );
     let mut index = WorldIndex::new();
     for threads in [1, 2, 8] {
@@ -130,14 +171,14 @@ fn every_history_thread_count_and_level_gives_the_golden_hash() {
             .unwrap();
         for level in SimdLevel::available() {
             index.set_simd_level(level);
-            let hashes = scenes.iter().map(|bodies| {
+            let hashes = scenes.iter().fold([0; 2], |so_far, bodies| {
                 let world = shuffled_world(bodies, &mut rng);
                 pool.install(|| {
                     index.rebuild::<&Body>(&world, |body| body.item());
-                    hash(&index)
+                    both_hashes(so_far, &index)
                 })
             });
-            assert_eq!(hashes.fold(0, mix), GOLDEN, "{threads} threads at {level}");
+            assert_eq!(hashes, golden, "{threads} threads at {level}");
         }
     }
 }

@@ -114,7 +114,9 @@ impl Packets {
         group: Range<usize>,
         accept: AcceptPair<'_>,
     ) -> bool {
-        let bounds = batch.subjects.bounds(sides.subjects, group.clone());
+        let bounds = batch
+            .subjects
+            .bounds::<S, BOXES>(simd, sides.subjects, group.clone());
         let one_leaf = sides.are_one_tree() && !BOXES;
         if !one_leaf && spans_many_leaves(simd, sides.others, bounds) {
             return false;

@@ -1,16 +1,16 @@
 //! The items near one group of subjects, packed tight.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 use glam::Vec3;
 
+use super::nearby::{Nearby, Scope};
 use crate::memory::grow;
 use crate::octree::blocks::Items;
 use crate::octree::node::LEAF;
-use crate::octree::walk::View;
+use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::region::Test;
+use crate::octree::walk::{View, run_kernel};
 use crate::shape::{Aabb, Boxes};
 use crate::simd::{LANES, append};
 
@@ -18,8 +18,9 @@ use crate::simd::{LANES, append};
 const COLUMNS: usize = 7;
 
 /// Slots and corners, as bits, in columns that start on cache lines.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Candidates {
+    nearby: Nearby,
     buffer: Vec<u32>,
     start: usize,
     stride: usize,
@@ -31,16 +32,48 @@ impl Candidates {
         if BOXES { COLUMNS } else { 4 }
     }
 
+    pub fn new() -> Self {
+        Self {
+            nearby: Nearby::new(),
+            buffer: Vec::new(),
+            start: 0,
+            stride: 0,
+            len: 0,
+        }
+    }
+
+    /// Finds the candidates of the subjects from `first` on, and returns where those subjects end.
+    /// That is at their last, unless they are too far apart to share candidates.
+    pub fn find(
+        &mut self,
+        subjects: &Subjects,
+        first: usize,
+        sides: Sides<'_>,
+        scope: Scope,
+    ) -> usize {
+        run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
+            let (end, near) = self
+                .nearby
+                .find::<_, BOXES>(simd, subjects, sides, first, scope);
+            if BOXES {
+                // An overlap test takes a third of the steps of a distance, and adds few candidates.
+                self.gather::<_, BOXES>(simd, sides.others, near.reach(), scope.after);
+            } else {
+                self.gather::<_, BOXES>(simd, sides.others, near, scope.after);
+            }
+            end
+        })
+    }
+
     #[inline(always)]
-    pub fn gather<S: Simd, const BOXES: bool>(
+    fn gather<S: Simd, const BOXES: bool>(
         &mut self,
         simd: S,
         view: View<'_>,
         near: impl Test,
-        leaves: impl ExactSizeIterator<Item = Range<u32>>,
         after: Option<u32>,
     ) {
-        let used = Self::used::<BOXES>();
+        let (used, leaves) = (Self::used::<BOXES>(), self.nearby.leaves());
         // An odd number of lines keeps the columns in different cache sets.
         self.stride = leaves.len() * LEAF + LANES;
         grow(&mut self.buffer, used * self.stride + LANES);
@@ -123,6 +156,25 @@ pub(super) struct Packed<'a> {
 }
 
 impl Packed<'_> {
+    /// The number of vectors.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    #[inline(always)]
+    pub fn slots<S: Simd>(&self, simd: S, vector: usize) -> u32x16<S> {
+        u32x16::simd_from(simd, self.slots[vector])
+    }
+
+    #[inline(always)]
+    pub fn boxes<S: Simd>(&self, simd: S, vector: usize) -> Boxes<f32x16<S>> {
+        Boxes {
+            min: corner(simd, self.min, vector),
+            max: corner(simd, self.max, vector),
+        }
+    }
+
     /// Appends to `out[..len]` the slots of those that pass `test`, and returns the new length.
     #[inline(always)]
     pub fn select<S: Simd, const PAIRS: bool>(
@@ -132,12 +184,8 @@ impl Packed<'_> {
         skip: Skip,
         test: impl Fn(&Boxes<f32x16<S>>) -> mask32x16<S>,
     ) -> usize {
-        for vector in 0..self.slots.len() {
-            let slots = u32x16::simd_from(simd, self.slots[vector]);
-            let boxes = Boxes {
-                min: corner(simd, self.min, vector),
-                max: corner(simd, self.max, vector),
-            };
+        for vector in 0..self.len() {
+            let (slots, boxes) = (self.slots(simd, vector), self.boxes(simd, vector));
             let mut wanted = slots.simd_ne(skip.itself);
             if PAIRS {
                 wanted &= slots.simd_ge(skip.below);

@@ -1,153 +1,219 @@
 //! Finds the [`Groups`] of one leaf's subjects.
 
-use fearless_simd::prelude::*;
+use std::ops::Range;
 
-use super::groups::{Groups, in_lanes};
-use super::nearby::{Nearby, finite_limit};
+use fearless_simd::prelude::*;
+use fearless_simd::{mask32x16, u32x16};
+
+use super::candidates::Candidates;
+use super::groups::Groups;
+use super::nearby::{Scope, finite_limit};
 use crate::memory::grow;
 use crate::octree::blocks::Items;
-use crate::octree::node::{LEAF, NONE};
+use crate::octree::node::LEAF;
 use crate::octree::walk::batch::{Sides, Subjects};
-use crate::octree::walk::region::Test;
+use crate::octree::walk::region::{Near, Test};
 use crate::octree::walk::run_kernel;
 use crate::shape::{Boxes, distance_squared};
-use crate::simd::{LANES, Register, append, load};
+use crate::simd::{LANES, append, dispatch};
 
 /// The buffers of a search.
 pub(in crate::octree) struct GroupSearch {
-    nearby: Nearby,
-    /// The slots of the items near the subjects' common box.
-    candidates: Vec<u32>,
+    candidates: Candidates,
+    /// For each candidate, a bit for each subject that reaches it.
+    reached: Vec<[u32; LANES]>,
+    /// Each subject's largest squared distance in range, and the radii that those are for.
+    limits: [f32; LEAF],
+    radii: [f32; LEAF],
 }
 
 impl GroupSearch {
     pub fn new() -> Self {
         Self {
-            nearby: Nearby::new(),
-            candidates: Vec::new(),
+            candidates: Candidates::new(),
+            reached: Vec::new(),
+            limits: [-1.0; LEAF],
+            radii: [-1.0; LEAF],
         }
     }
 
     /// Adds groups for all of `subjects`.
     pub fn add(&mut self, groups: &mut Groups, subjects: &Subjects, sides: Sides<'_>) {
-        run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
-            self.add_at::<_, BOXES>(simd, groups, subjects, sides)
-        })
+        let pairs = self.radii.iter().zip(&subjects.radii);
+        if pairs.fold(false, |differ, (old, new)| differ | (old != new)) {
+            self.radii = subjects.radii;
+            self.limits = self.radii.map(finite_limit);
+        }
+        let mut first = 0;
+        while first < subjects.len {
+            let part = first
+                ..self
+                    .candidates
+                    .find(subjects, first, sides, Scope::default());
+            first = part.end;
+            if let Some(limit) = groups.limit {
+                dispatch!(sides.others.layout.level, simd => {
+                    self.list_near(simd, subjects, part, (sides, limit), groups)
+                });
+                continue;
+            }
+            run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
+                self.mark::<_, BOXES>(simd, subjects, part.clone(), sides);
+                self.list::<_, BOXES>(simd, &subjects.slots[part], sides, groups);
+            })
+        }
     }
 
+    /// Splits the subjects into groups, and lists for each the candidates near its box.
     #[inline(always)]
-    fn add_at<S: Simd, const BOXES: bool>(
+    fn list_near<S: Simd>(
+        &self,
+        simd: S,
+        subjects: &Subjects,
+        part: Range<usize>,
+        (sides, limit): (Sides<'_>, f32),
+        groups: &mut Groups,
+    ) {
+        let (candidates, all) = (
+            self.candidates.columns::<false>(),
+            mask32x16::splat(simd, true),
+        );
+        for group in split::<S>(part) {
+            let bounds = subjects.bounds::<S, false>(simd, sides.subjects, group.clone());
+            let most = candidates.len() * LANES;
+            groups.push(
+                sides,
+                &subjects.slots[group],
+                most,
+                #[inline(always)]
+                |slots, _| {
+                    let mut len = 0;
+                    for vector in 0..candidates.len() {
+                        let near =
+                            Near { bounds, limit }.holds(&candidates.boxes(simd, vector), all);
+                        len = append(slots, len, candidates.slots(simd, vector), near);
+                    }
+                    len
+                },
+            );
+        }
+    }
+
+    /// Tests every candidate against every subject in `part`.
+    #[inline(always)]
+    fn mark<S: Simd, const BOXES: bool>(
         &mut self,
         simd: S,
-        groups: &mut Groups,
         subjects: &Subjects,
+        part: Range<usize>,
         sides: Sides<'_>,
     ) {
-        let items = Items::<BOXES>::new(sides.others.layout, sides.others.mask);
-        let mut first = 0;
-        self.nearby.start(subjects.len);
-        while first < subjects.len {
-            let (end, near) = self
-                .nearby
-                .find(simd, subjects, sides, first, (false, None));
-            let leaves = self.nearby.leaves();
-            grow(&mut self.candidates, leaves.len() * LEAF);
-            let (candidates, mut len) = (&mut self.candidates[..], 0);
-            for leaf in leaves {
-                for block in &items.leaf(simd, leaf) {
-                    len = append(
-                        candidates,
-                        len,
-                        block.slots,
-                        near.matches::<S, BOXES>(block),
-                    );
+        let (slots, limits) = (&subjects.slots[part.clone()], &self.limits[part]);
+        let (first, span) = (slots[0], slots[slots.len() - 1] - slots[0]);
+        let corners = Corners::new(Items::<BOXES>::new(sides.subjects, None), slots);
+        let candidates = self.candidates.columns::<BOXES>();
+        grow(&mut self.reached, candidates.len());
+        for (vector, out) in self.reached[..candidates.len()].iter_mut().enumerate() {
+            let boxes = candidates.boxes(simd, vector);
+            let (mut reached, mut bit) = (u32x16::splat(simd, 0), u32x16::splat(simd, 1));
+            for (subject, &limit) in (0..LEAF).zip(limits) {
+                let me = corners.get(subject).splat(boxes.min[0]);
+                let squared = if BOXES {
+                    boxes.gap_squared(&me)
+                } else {
+                    distance_squared(boxes.min, me.min)
+                };
+                reached |= squared.simd_le(limit).select(bit, u32x16::splat(simd, 0));
+                bit += bit;
+            }
+
+            let others = candidates.slots(simd, vector);
+            if sides.are_one_tree() && (others - first).simd_le(span).any_true() {
+                // No item is its own neighbour.
+                let mut bit = u32x16::splat(simd, 1);
+                for &slot in slots {
+                    reached &= !others.simd_eq(slot).select(bit, u32x16::splat(simd, 0));
+                    bit += bit;
                 }
             }
-
-            // Groups of equal size are closer together than a full one and a rest.
-            for left in (1..=(end - first).div_ceil(S::f32s::LEN)).rev() {
-                let group = first..first + (end - first).div_ceil(left);
-                let (slots, radii) = (
-                    &subjects.slots[group.clone()],
-                    &subjects.radii[group.clone()],
-                );
-                let lanes = Lanes::<S, BOXES>::new(simd, slots, radii, sides);
-                groups.push(
-                    sides,
-                    slots,
-                    len,
-                    #[inline(always)]
-                    |slots, masks| lanes.select(&items, &candidates[..len], slots, masks),
-                );
-                first = group.end;
-            }
-        }
-    }
-}
-
-/// One group's subjects.
-struct Lanes<S: Simd, const BOXES: bool> {
-    boxes: Boxes<Register<S>>,
-    /// The largest squared distance in range, and -1 in spare lanes.
-    limits: S::f32s,
-    itself: S::u32s,
-}
-
-impl<S: Simd, const BOXES: bool> Lanes<S, BOXES> {
-    #[inline(always)]
-    fn new(simd: S, slots: &[u32], radii: &[f32], sides: Sides<'_>) -> Self {
-        let (mut limits, mut itself) = ([-1.0; LANES], [NONE; LANES]);
-        let mut limit = (f32::NAN, -1.0);
-        for (lane, (&slot, &radius)) in (0..LANES).zip(slots.iter().zip(radii)) {
-            if radius != limit.0 {
-                limit = (radius, finite_limit(radius));
-            }
-            (limits[lane], itself[lane]) = (limit.1, sides.itself(slot));
-        }
-        let [lower, upper] = Items::<BOXES>::new(sides.subjects, None).corners();
-        let min = corner(simd, lower, slots);
-        let max = if BOXES {
-            corner(simd, upper, slots)
-        } else {
-            min
-        };
-        Self {
-            boxes: Boxes { min, max },
-            limits: load(simd, &limits, 0),
-            itself: load(simd, &itself, 0),
+            *out = reached.into();
         }
     }
 
-    /// Lists the candidates that some lane reaches, with those lanes. Returns how many they are.
+    /// Splits the subjects into groups, and lists for each the candidates that it reaches.
     #[inline(always)]
-    fn select(
+    fn list<S: Simd, const BOXES: bool>(
         &self,
-        items: &Items<'_, BOXES>,
-        candidates: &[u32],
-        slots: &mut [u32],
-        masks: &mut [u16],
-    ) -> usize {
-        let mut len = 0;
-        for &slot in candidates {
-            let other = items.bounds(slot).splat(self.boxes.min[0]);
-            let squared = if BOXES {
-                other.gap_squared(&self.boxes)
-            } else {
-                distance_squared(other.min, self.boxes.min)
-            };
-            let mask = (squared.0.simd_le(self.limits) & self.itself.simd_ne(slot)).to_bitmask();
-            (slots[len], masks[len]) = (slot, mask as u16);
-            len += usize::from(mask != 0);
+        simd: S,
+        subjects: &[u32],
+        sides: Sides<'_>,
+        groups: &mut Groups,
+    ) {
+        let candidates = self.candidates.columns::<BOXES>();
+        for group in split::<S>(0..subjects.len()) {
+            let (first, count) = (group.start, group.len());
+            let most = candidates.len() * LANES;
+            groups.push(
+                sides,
+                &subjects[group],
+                most,
+                #[inline(always)]
+                |slots, masks| {
+                    let mut len = 0;
+                    for (vector, &reached) in self.reached[..candidates.len()].iter().enumerate() {
+                        let lanes =
+                            (u32x16::simd_from(simd, reached) >> first as u32) & ((1 << count) - 1);
+                        append(slots, len, candidates.slots(simd, vector), lanes.simd_ne(0));
+                        len = append(masks, len, lanes, lanes.simd_ne(0));
+                    }
+                    len
+                },
+            );
         }
-        len
     }
 }
 
+/// Cuts subjects into groups of equal size, which are tighter than full ones and a rest.
 #[inline(always)]
-fn corner<S: Simd>(simd: S, [x, y, z]: [&[f32]; 3], slots: &[u32]) -> [Register<S>; 3] {
-    [
-        Register(in_lanes(simd, x, slots)),
-        Register(in_lanes(simd, y, slots)),
-        Register(in_lanes(simd, z, slots)),
-    ]
+fn split<S: Simd>(Range { mut start, end }: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    (1..(end - start).div_ceil(S::f32s::LEN) as u32 + 1)
+        .rev()
+        .map(move |left| {
+            let first = start;
+            start += ((end - first) as u32).div_ceil(left) as usize;
+            first..start
+        })
+}
+
+/// The subjects' lowest and highest corners, side by side.
+struct Corners([[[f32; LEAF]; 3]; 2]);
+
+impl Corners {
+    #[inline(always)]
+    fn new<const BOXES: bool>(items: Items<'_, BOXES>, slots: &[u32]) -> Self {
+        let (mut corners, first) = ([[[0.0; LEAF]; 3]; 2], slots[0] as usize);
+        let used = corners
+            .iter_mut()
+            .zip(items.corners())
+            .take(1 + usize::from(BOXES));
+        for (corner, columns) in used {
+            for (values, column) in corner.iter_mut().zip(columns) {
+                if slots[slots.len() - 1] as usize - first < slots.len() {
+                    values.copy_from_slice(&column[first..first + LEAF]);
+                } else {
+                    super::groups::pick(column, slots, values);
+                }
+            }
+        }
+        Self(corners)
+    }
+
+    #[inline(always)]
+    fn get(&self, subject: usize) -> Boxes<f32> {
+        let [[x0, y0, z0], [x1, y1, z1]] = &self.0;
+        Boxes {
+            min: [x0[subject], y0[subject], z0[subject]],
+            max: [x1[subject], y1[subject], z1[subject]],
+        }
+    }
 }

@@ -29,7 +29,10 @@ pub(in crate::octree) struct Groups {
     /// For each entry, its slot. These two may be longer than the entries.
     slots: Vec<u32>,
     /// For each entry that is an other, a bit for each subject that it is a neighbour of.
-    lanes: Vec<u16>,
+    lanes: Vec<u32>,
+    /// In place of `lanes`, the largest squared distance in range. The others are then only
+    /// candidates, and the kernel's loop tests them.
+    pub limit: Option<f32>,
     /// Where there are boxes, each entry's centre. That of a point is read from the tree.
     centers: [Vec<f32>; 3],
     /// With `centers`, 0, 1, 2 and so on.
@@ -49,8 +52,8 @@ pub(in crate::octree) struct Members<'a> {
 pub(in crate::octree) struct Group<'a> {
     pub subjects: Members<'a>,
     pub others: Members<'a>,
-    /// For each other, the lanes that it is a neighbour of.
-    pub lanes: &'a [u16],
+    /// For each other, the lanes that it is a neighbour of, unless there is a [`Groups::limit`].
+    pub lanes: &'a [u32],
 }
 
 impl Groups {
@@ -61,7 +64,7 @@ impl Groups {
 
     #[inline]
     pub fn bytes_in_use(&self) -> usize {
-        self.extents.len() * size_of::<Extent>() + self.entries() * 6 + self.centers[0].len() * 16
+        self.extents.len() * size_of::<Extent>() + self.entries() * 8 + self.centers[0].len() * 16
     }
 
     #[inline]
@@ -136,7 +139,7 @@ impl Groups {
         sides: Sides<'_>,
         subjects: &[u32],
         most: usize,
-        fill: impl FnOnce(&mut [u32], &mut [u16]) -> usize,
+        fill: impl FnOnce(&mut [u32], &mut [u32]) -> usize,
     ) {
         let start = self.entries();
         let first = start + subjects.len();
@@ -154,7 +157,7 @@ impl Groups {
             subjects,
             end,
         });
-        if sides.subjects.columns.has_boxes() || sides.others.layout.columns.has_boxes() {
+        if sides.have_boxes() {
             self.add_centers(&sides.subjects.columns, start..first);
             self.add_centers(&sides.others.layout.columns, first..end);
         }
@@ -179,23 +182,20 @@ impl Groups {
 
     /// Adds the subjects that have lists in a batch. Each neighbour is then an entry for one lane.
     pub fn add_lists(&mut self, batch: &Batch, sides: Sides<'_>) {
-        let (width, mut start) = (register_lanes(sides.others.layout.level), 0);
+        let (width, mut done) = (register_lanes(sides.others.layout.level), 0);
         for first in batch.filled.clone().step_by(width) {
             let group = first..batch.filled.end.min(first + width);
-            let (base, end) = (start, batch.ends[group.end - 1]);
-            self.push(
-                sides,
-                &batch.subjects.slots[group.clone()],
-                end - base,
-                |slots, lanes| {
-                    slots.copy_from_slice(&batch.others[base..end]);
-                    for (lane, &end) in batch.ends[group].iter().enumerate() {
-                        lanes[start - base..end - base].fill(1 << lane);
-                        start = end;
-                    }
-                    slots.len()
-                },
-            );
+            let (subjects, ends) = (&batch.subjects.slots[group.clone()], &batch.ends[group]);
+            let others = &batch.others[done..ends[ends.len() - 1]];
+            self.push(sides, subjects, others.len(), |slots, lanes| {
+                slots.copy_from_slice(others);
+                let mut start = 0;
+                for (lane, end) in ends.iter().map(|end| end - done).enumerate() {
+                    lanes[std::mem::replace(&mut start, end)..end].fill(1 << lane);
+                }
+                others.len()
+            });
+            done += others.len();
         }
     }
 
@@ -209,16 +209,17 @@ impl Groups {
         accept_pair: Option<impl Fn(u32, u32) -> bool>,
     ) {
         for extent in &mut self.extents[first..] {
-            let mut len = extent.start + extent.subjects;
-            for entry in len..extent.end {
+            let others = extent.start + extent.subjects..extent.end;
+            let mut len = others.start;
+            for entry in others {
                 let (other, mut lanes) = (self.slots[entry], self.lanes[entry]);
                 if !accept(other) {
                     continue;
                 }
                 if let Some(accept_pair) = &accept_pair {
-                    for lane in ones(lanes.into()) {
+                    for lane in ones(lanes) {
                         lanes ^=
-                            u16::from(!accept_pair(self.slots[extent.start + lane], other)) << lane;
+                            u32::from(!accept_pair(self.slots[extent.start + lane], other)) << lane;
                     }
                 }
                 (self.slots[len], self.lanes[len]) = (other, lanes);
@@ -266,20 +267,20 @@ impl Members<'_> {
 
 /// A column's values at some ascending `rows`, one in each lane. Spare lanes hold anything.
 #[inline(always)]
-pub(super) fn in_lanes<S: Simd>(simd: S, column: &[f32], rows: &[u32]) -> S::f32s {
+fn in_lanes<S: Simd>(simd: S, column: &[f32], rows: &[u32]) -> S::f32s {
     let (first, last) = (rows[0] as usize, rows[rows.len() - 1] as usize);
     if last - first < rows.len() && first + S::f32s::LEN <= column.len() {
         load(simd, column, first)
     } else {
-        load(simd, &scattered(column, rows), 0)
+        let mut values = [0.0; LANES];
+        pick(column, rows, &mut values);
+        load(simd, &values, 0)
     }
 }
 
 #[inline(never)]
-fn scattered(column: &[f32], rows: &[u32]) -> [f32; LANES] {
-    let mut values = [0.0; LANES];
+pub(super) fn pick(column: &[f32], rows: &[u32], values: &mut [f32]) {
     for (value, &row) in values.iter_mut().zip(rows) {
         *value = column[row as usize];
     }
-    values
 }

@@ -25,7 +25,8 @@ use crate::simd::LANES;
 use candidates::{Candidates, Skip};
 pub(in crate::octree) use group_search::GroupSearch;
 pub(in crate::octree) use groups::{Group, Groups};
-use nearby::{Nearby, finite_limit};
+use nearby::Scope;
+pub(in crate::octree) use nearby::finite_limit;
 
 /// A batch ends once it has this many results, so that they are read while still in L1.
 const BATCH: usize = 2048;
@@ -45,8 +46,7 @@ pub(in crate::octree) struct Join {
     /// Whether the candidates serve every subject to come.
     has_everyone: bool,
     /// The subjects that the candidates were gathered for end here.
-    group_end: usize,
-    nearby: Nearby,
+    served: usize,
     candidates: Candidates,
 }
 
@@ -65,17 +65,23 @@ impl Join {
             pairs: false,
             later_only: false,
             has_everyone: false,
-            group_end: 0,
-            nearby: Nearby::new(),
-            candidates: Candidates::default(),
+            served: 0,
+            candidates: Candidates::new(),
         }
     }
 
     /// Fills a batch that is not the last with the lists of its next subjects.
     pub fn fill(&mut self, batch: &mut Batch, sides: Sides<'_>) {
-        if batch.filled.end == 0 {
-            self.group_end = 0;
-            self.nearby.start(batch.subjects.len);
+        let (subjects, first) = (&batch.subjects, batch.filled.end);
+        if self.has_everyone {
+            self.served = subjects.len;
+        } else if first == 0 || first == self.served {
+            self.has_everyone = sides.are_one_tree() && sides.subjects.len <= TINY;
+            let scope = Scope {
+                everything: self.has_everyone,
+                after: self.later_only.then_some(subjects.slots[first]),
+            };
+            self.served = self.candidates.find(subjects, first, sides, scope);
         }
         if self.pairs {
             self.fill_with::<true>(batch, sides)
@@ -104,25 +110,6 @@ impl Join {
             others,
         } = batch;
         let first = filled.end;
-        if self.has_everyone {
-            self.group_end = subjects.len;
-        } else if first == self.group_end {
-            self.has_everyone = sides.are_one_tree() && sides.subjects.len <= TINY;
-            let after = (PAIRS && self.later_only).then_some(subjects.slots[first]);
-            let near;
-            (self.group_end, near) =
-                (self.nearby).find(simd, subjects, sides, first, (self.has_everyone, after));
-            let leaves = self.nearby.leaves();
-            if BOXES {
-                // An overlap test takes a third of the steps of a distance, and adds few candidates.
-                self.candidates
-                    .gather::<S, BOXES>(simd, sides.others, near.reach(), leaves, after);
-            } else {
-                self.candidates
-                    .gather::<S, BOXES>(simd, sides.others, near, leaves, after);
-            }
-        }
-
         let room = BATCH.min(self.candidates.len * subjects.len) + self.candidates.len + LANES;
         grow(others, room);
         grow(&mut self.owners, if PAIRS { room } else { 0 });
@@ -132,7 +119,7 @@ impl Join {
         let items = Items::<BOXES>::new(sides.subjects, None);
         let later_only = PAIRS && self.later_only;
         let mut limit = (f32::NAN, -1.0);
-        while subject < self.group_end && len < BATCH {
+        while subject < self.served && len < BATCH {
             let (slot, radius) = (subjects.slots[subject], subjects.radii[subject]);
             if radius != limit.0 {
                 limit = (radius, finite_limit(radius));

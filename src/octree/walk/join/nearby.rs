@@ -12,6 +12,15 @@ use crate::shape::squared_limit;
 /// Subjects that are near more leaves than this are split, if that could help.
 const CROWDED: usize = 128;
 
+/// Which others a search is for.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scope {
+    /// Near or not.
+    pub everything: bool,
+    /// Only those in later slots than this.
+    pub after: Option<u32>,
+}
+
 /// A stack of the subject numbers at which parts end. A leaf can be halved only so many times.
 #[derive(Clone, Default)]
 struct Ends {
@@ -53,32 +62,25 @@ impl Nearby {
         }
     }
 
-    /// Starts on this many subjects.
-    #[inline(always)]
-    pub fn start(&mut self, subjects: usize) {
-        self.parts = Ends::default();
-        self.parts.push(subjects);
-    }
-
     /// Lists the leaves near the subjects from `first` on. Returns where those subjects end, and
-    /// the region that they reach. It may be asked for `everything`, or only what is `after` a slot.
+    /// the region that they reach.
     #[inline(always)]
-    pub fn find<S: Simd>(
+    pub fn find<S: Simd, const BOXES: bool>(
         &mut self,
         simd: S,
         subjects: &Subjects,
         sides: Sides<'_>,
         first: usize,
-        (everything, after): (bool, Option<u32>),
+        Scope { everything, after }: Scope,
     ) -> (usize, Near) {
+        if first == 0 {
+            self.parts = Ends::default();
+            self.parts.push(subjects.len);
+        }
         'part: loop {
             let end = self.parts.pop();
-            let bounds = subjects.bounds(sides.subjects, first..end);
-            let radii = &subjects.radii[first..end];
-            // A NaN loses both comparisons.
-            let (least, radius) = radii.iter().fold((f32::INFINITY, -1.0), |(min, max), &r| {
-                (if r < min { r } else { min }, if r > max { r } else { max })
-            });
+            let bounds = subjects.bounds::<S, BOXES>(simd, sides.subjects, first..end);
+            let (least, radius) = subjects.radius_range(simd, first..end);
             let limit = if everything {
                 f32::MAX
             } else {
@@ -115,6 +117,6 @@ impl Nearby {
 
 /// Stored items are a finite distance apart, so this admits them all and no padding.
 #[inline(always)]
-pub(super) fn finite_limit(radius: f32) -> f32 {
+pub(in crate::octree) fn finite_limit(radius: f32) -> f32 {
     squared_limit(radius).min(f32::MAX)
 }
