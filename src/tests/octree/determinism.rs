@@ -12,7 +12,7 @@ use scenes::Body;
 const GOLDEN: u64 = 5_233_623_512_394_984_552;
 
 /// The same for kernels. It also changes with the order in which their terms are added.
-const GOLDEN_KERNELS: u64 = 0;
+const GOLDEN_KERNELS: u64 = 11_121_103_849_955_237_416;
 
 fn mix(hash: u64, value: u64) -> u64 {
     (hash ^ value)
