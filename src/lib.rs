@@ -53,6 +53,7 @@ mod prefetch;
 mod recycle;
 mod shape;
 mod simd;
+mod slide;
 #[cfg(feature = "voxel")]
 pub mod voxel;
 
@@ -66,6 +67,7 @@ pub use octree::{
 };
 pub use shape::{Aabb, Frustum, Ray, Region, Sphere};
 pub use simd::SimdLevel;
+pub use slide::{Obstacle, Slide, Solid, slide};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -18,11 +18,12 @@ const PARALLEL_PIECES: usize = 96;
 /// A builder reports its splits in batches of this many.
 const SPLIT_BATCH: usize = 1024;
 
-pub(super) fn build(faces: &Faces, balance: f32) -> Result<Layout, TooManyFragments> {
+pub(super) fn build(faces: &Faces, balance: f32, level: Level) -> Result<Layout, TooManyFragments> {
     let count = faces.list.len();
     let shared = Shared {
         faces,
         balance,
+        level,
         fragments: AtomicUsize::new(count),
         // Vertices are counted in a `u32`.
         limit: (500_000 + 16 * count).min(1 << 28),
@@ -44,6 +45,7 @@ pub(super) fn build(faces: &Faces, balance: f32) -> Result<Layout, TooManyFragme
 struct Shared<'a> {
     faces: &'a Faces,
     balance: f32,
+    level: Level,
     fragments: AtomicUsize,
     limit: usize,
 }
@@ -81,7 +83,7 @@ impl<'a> Builder<'a> {
         members.extend(0..count as u32);
         Self {
             shared,
-            layout: Layout::with_capacity(expected),
+            layout: Layout::with_capacity(expected, shared.level),
             pieces,
             members,
             unreported: 0,
@@ -94,7 +96,7 @@ impl<'a> Builder<'a> {
 
     /// Makes a subtree of the members from `start` on. Calls nest at most `forks` deep.
     fn grow(&mut self, start: usize, forks: u32) -> Result<(), TooManyFragments> {
-        dispatch!(Level::new(), simd => self.grow_with(simd, start, forks))?;
+        dispatch!(self.shared.level, simd => self.grow_with(simd, start, forks))?;
         self.report()
     }
 

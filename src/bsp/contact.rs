@@ -1,11 +1,8 @@
-//! Lines and moving boxes against one convex face.
+//! A line against one convex face.
 
 use std::cmp::Ordering;
 
 use glam::{DVec2, DVec3, Vec3};
-
-use crate::Ray;
-use crate::shape::polygon::edges;
 
 /// Space sheared so that a line becomes the z axis. Each corner then has one position whichever
 /// face asks, so no line slips between two faces that share an edge.
@@ -83,47 +80,4 @@ impl Line {
 fn weights(triangle: [DVec3; 3]) -> DVec3 {
     let [a, b, c] = triangle.map(DVec3::truncate);
     DVec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b))
-}
-
-/// When the box that `ray` carries first meets a face, and the direction in which it is pushed back.
-///
-/// They overlap only while they do so along every axis that could separate them.
-pub(super) fn sweep(ray: &Ray, corners: &[Vec3], normal: Vec3) -> Option<(f64, Vec3)> {
-    let (origin, direction) = (ray.origin().as_dvec3(), ray.direction().as_dvec3());
-    let across_edges = edges(corners)
-        .flat_map(|(from, to)| DVec3::AXES.map(|axis| axis.cross(to.as_dvec3() - from.as_dvec3())));
-    let axes = [normal.as_dvec3()]
-        .into_iter()
-        .chain(DVec3::AXES)
-        .chain(across_edges);
-
-    let (mut touch, mut enter, mut leave) = (0.0f64, f64::NEG_INFINITY, f64::INFINITY);
-    let mut pushed = DVec3::ZERO;
-    for axis in axes {
-        let axis = axis * axis.dot(direction).signum();
-        let heights = corners.iter().map(|at| axis.dot(at.as_dvec3() - origin));
-        let (low, high) = heights
-            .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), height| {
-                (low.min(height), high.max(height))
-            });
-        let [full, core] = [ray.half_extents, ray.core].map(|half| axis.abs().dot(half.as_dvec3()));
-        let speed = axis.dot(direction);
-        // A direction along a slope is only parallel to within its rounding.
-        if speed <= 4.0 * f64::from(f32::EPSILON) * axis.abs().dot(direction.abs()) {
-            if low > core || high < -core {
-                return None;
-            }
-            continue;
-        }
-        let [touches, enters, leaves] =
-            (DVec3::new(low - full, low - core, high + core) / speed).to_array();
-        (touch, leave) = (touch.max(touches), leave.min(leaves));
-        if enters > enter {
-            (enter, pushed) = (enters, -axis);
-        }
-        if enter.max(0.0) > leave {
-            return None;
-        }
-    }
-    Some((touch, pushed.normalize().as_vec3()))
 }

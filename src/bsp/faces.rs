@@ -6,6 +6,8 @@ use glam::{DVec3, Vec3};
 use super::Flaw;
 use super::piece::CAPACITY;
 use super::slab::Slab;
+use crate::Obstacle;
+use crate::memory::bytes;
 use crate::octree::COORDINATE_LIMIT;
 use crate::shape::magnitude;
 use crate::shape::polygon::{area_vector, centroid, is_convex, is_degenerate};
@@ -35,6 +37,17 @@ impl Faces {
     #[inline]
     pub fn corners(&self, face: &Face) -> &[Vec3] {
         &self.corners[face.start as usize..][..face.len as usize]
+    }
+
+    /// A fan. Rounding may have bent the face, and triangles still meet their neighbours exactly.
+    #[inline]
+    pub fn triangles(&self, face: u32) -> impl Iterator<Item = Obstacle> {
+        let corners = self.corners(&self.list[face as usize]);
+        (corners.windows(2).skip(1)).map(|edge| Obstacle::triangle([corners[0], edge[0], edge[1]]))
+    }
+
+    pub fn heap_size(&self) -> usize {
+        bytes(&self.list) + bytes(&self.corners) + bytes(&self.numbers)
     }
 
     #[inline]

@@ -4,9 +4,10 @@
 //! of their nodes, and input order within a node. Nodes hold sizes, not links, so a subtree
 //! can be built apart and appended.
 
-use fearless_simd::{Simd, f32x16};
+use fearless_simd::{Level, Simd, f32x16};
 use glam::Vec3;
 
+use crate::memory::bytes;
 use crate::shape::{Boxes, Plane};
 use crate::simd::{LANES, bits, load};
 use crate::{Aabb, Frustum};
@@ -54,19 +55,28 @@ pub(super) struct Layout {
     pub bounds: Vec<Aabb>,
     pub fragments: Vec<Record>,
     pub vertices: Vec<Vec3>,
+    /// The vector level for culling and for queries.
+    pub level: Level,
     /// The lower and upper corners of each fragment's bounds, as six columns with a spare vector.
     columns: [Vec<f32>; 6],
 }
 
 impl Layout {
-    pub fn with_capacity(fragments: usize) -> Self {
+    pub fn with_capacity(fragments: usize, level: Level) -> Self {
         Self {
             nodes: Vec::with_capacity(fragments),
             bounds: Vec::with_capacity(fragments),
             fragments: Vec::with_capacity(fragments),
             vertices: Vec::with_capacity(fragments * 4),
+            level,
             columns: Default::default(),
         }
+    }
+
+    pub fn heap_size(&self) -> usize {
+        let columns: usize = self.columns.iter().map(bytes).sum();
+        let tree = bytes(&self.nodes) + bytes(&self.bounds);
+        tree + bytes(&self.fragments) + bytes(&self.vertices) + columns
     }
 
     pub fn append(&mut self, other: &Self) {

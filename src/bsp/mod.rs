@@ -12,11 +12,12 @@ mod piece;
 mod queries;
 mod slab;
 mod splitter;
+mod sweep;
 mod tree;
 
 pub use error::{Flaw, Skipped, TooManyFragments};
 pub use fragment::Fragment;
 pub use merge::{Drawable, Merged};
 pub use order::{Ordered, Viewpoint};
-pub use queries::Impact;
+pub use queries::{Filtered, Impact};
 pub use tree::BspTree;

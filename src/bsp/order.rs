@@ -3,7 +3,7 @@
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 use glam::{Vec3, Vec4};
 use smallvec::SmallVec;
 
@@ -237,7 +237,7 @@ impl<'a> Walk<'a> {
         };
         let count = std::mem::take(&mut self.pending.end);
         let shown =
-            dispatch!(Level::new(), simd => self.layout.touching(simd, frustum, first, count));
+            dispatch!(self.layout.level, simd => self.layout.touching(simd, frustum, first, count));
         let mut kept = 0;
         for i in 0..count {
             let fragment = self.block[i];

@@ -8,8 +8,9 @@ use super::faces::{FaceMaker, Faces};
 use super::layout::Layout;
 use super::order::Walk;
 use super::{Fragment, Ordered, Skipped, TooManyFragments, Viewpoint};
+use crate::memory::bytes;
 use crate::shape::vec3;
-use crate::{Aabb, Octree};
+use crate::{Aabb, Octree, SimdLevel};
 
 const DEFAULT_BALANCE: f32 = 0.1;
 /// A tree with fewer faces than this leaves its index to the first query.
@@ -56,6 +57,19 @@ impl<T> BspTree<T> {
     where
         C: IntoIterator<Item: Into<[f32; N]>>,
     {
+        Self::with_simd_level(polygons, balance, SimdLevel::detect())
+    }
+
+    /// The same as [`with_balance`](Self::with_balance), but built and used at a lower vector level
+    /// than the best, to test or time it. Results do not change.
+    pub fn with_simd_level<const N: usize, C>(
+        polygons: impl IntoIterator<Item = (C, T)>,
+        balance: f32,
+        level: SimdLevel,
+    ) -> Result<Self, TooManyFragments>
+    where
+        C: IntoIterator<Item: Into<[f32; N]>>,
+    {
         let polygons = polygons.into_iter();
         let expected = polygons.size_hint().0;
         let mut maker = FaceMaker::with_capacity(expected);
@@ -72,7 +86,7 @@ impl<T> BspTree<T> {
             balance.clamp(0.0, 1.0)
         };
         let faces = maker.faces;
-        let layout = build(&faces, balance)?;
+        let layout = build(&faces, balance, level.0)?;
         let tree = Self {
             layout,
             faces,
@@ -94,6 +108,22 @@ impl<T> BspTree<T> {
     /// The box around all fragments, if there are any.
     pub fn bounds(&self) -> Option<Aabb> {
         self.layout.bounds.first().copied()
+    }
+
+    /// The bytes of heap in use, with the index for rays, but not what the polygons' data own.
+    pub fn heap_size(&self) -> usize {
+        let index = self.index.get().map_or(0, Octree::heap_size);
+        let input = self.faces.heap_size() + bytes(&self.data) + bytes(&self.skipped);
+        self.layout.heap_size() + index + input
+    }
+
+    /// Uses a lower vector level than the best for culling and queries, to test or time it. Results
+    /// do not change.
+    pub fn set_simd_level(&mut self, level: SimdLevel) {
+        self.layout.level = level.0;
+        if let Some(index) = self.index.get_mut() {
+            index.set_simd_level(level);
+        }
     }
 
     /// Every fragment, in the order of [`Fragment::index`].

@@ -7,6 +7,8 @@ use crate::simd::Real;
 
 /// The share of its half extents by which a sweep may overlap a box and only touch it.
 const SKIN: f32 = 1.0 / 32768.0;
+/// The share by which it may start inside a box, and still be free to move out or along.
+const SLIGHT: f32 = 1.0 / 64.0;
 
 /// A half-line of limited length, which may carry a box.
 ///
@@ -23,6 +25,8 @@ pub struct Ray {
     pub(crate) half_extents: Vec3,
     /// The half extents less a thin skin. Contact within the skin is only a touch.
     pub(crate) core: Vec3,
+    /// Smaller still. A sweep starts deep inside only what overlaps this.
+    pub(crate) inner: Vec3,
 }
 
 impl Ray {
@@ -51,28 +55,48 @@ impl Ray {
             },
             half_extents: Vec3::ZERO,
             core: Vec3::ZERO,
+            inner: Vec3::ZERO,
         }
     }
 
     /// The same ray, carrying a box of these half extents centred on it.
     ///
-    /// A sweep ignores a box that it only touches and is not moving into, so a character can walk
-    /// along a floor. An overlap as thin as rounding error counts as a touch. On an axis where the
-    /// half extent is zero, such as z in 2D, the rules for a plain ray hold. With a NaN or a
-    /// negative half extent it hits nothing.
+    /// A sweep ignores a box that it touches or starts slightly inside, unless it is moving further
+    /// in, so a character can walk along a floor. Slightly is by up to 1/64 of the half extent,
+    /// plus rounding. From any deeper it hits at distance 0, whichever way it moves.
+    ///
+    /// On an axis where the half extent is zero, such as z in 2D, the rules for a plain ray hold.
+    /// A sweep of no length hits nothing, nor does one with a NaN or a negative half extent.
+    ///
+    /// To move a body, call [`slide`](crate::slide).
     #[inline]
     #[must_use]
     pub fn sweeping<const N: usize>(mut self, half_extents: impl Into<[f32; N]>) -> Self {
         let half = vec3(half_extents);
-        if !half.cmpge(Vec3::ZERO).all() {
+        if !half.cmpge(Vec3::ZERO).all() || (self.max_distance == 0.0 && half != Vec3::ZERO) {
             self.max_distance = -1.0;
             return self;
         }
-        self.half_extents = half.min(Vec3::splat(1e30));
+        let half = half.min(Vec3::splat(1e30));
         // Moving to `at(distance)` can round to just inside the box that was hit.
-        let skin = self.origin.abs() * (4.0 * f32::EPSILON) + self.half_extents * SKIN;
-        self.core = self.half_extents - skin.min(self.half_extents * 0.5);
+        let skin = (self.origin.abs() * (4.0 * f32::EPSILON) + half * SKIN).min(half * 0.5);
+        self.half_extents = half;
+        self.core = half - skin;
+        self.inner = half - (skin * 1.25 + half * SLIGHT);
         self
+    }
+
+    /// A sweep that is wider by `margin`, and hits all that it touches.
+    #[cfg(feature = "bsp")]
+    #[inline]
+    pub(crate) fn padded(self, margin: Vec3) -> Self {
+        let half = self.half_extents + margin;
+        Self {
+            half_extents: half,
+            core: half,
+            inner: half,
+            ..self
+        }
     }
 
     /// Where the ray starts.
@@ -111,24 +135,61 @@ impl Ray {
 
     /// The outward normal of the face through which the ray enters `bounds`.
     ///
-    /// From inside, that face lies behind the origin. The normal is zero for a bad ray.
+    /// From inside, that face lies behind the origin. Exactly on an edge, y goes before x, and x
+    /// before z. The normal is zero for a bad ray.
     #[inline]
     pub fn normal(&self, bounds: Aabb) -> Vec3 {
         let mut latest = (f32::NEG_INFINITY, Vec3::ZERO);
-        for (axis, unit) in Vec3::AXES.into_iter().enumerate() {
-            let (near, _) = self.slab(&bounds.corners(), self.core, axis);
+        for axis in [1, 0, 2] {
+            let near = self.presses(&bounds.corners(), axis);
             if near > latest.0 && self.inverse[axis].is_finite() && self.max_distance >= 0.0 {
-                latest = (near, Vec3::ZERO - unit * self.direction[axis].signum());
+                let inwards = Vec3::AXES[axis] * self.direction[axis].signum();
+                latest = (near, Vec3::ZERO - inwards);
             }
         }
         latest.1
     }
 
-    /// Orders boxes hit at one distance: the lowest is the one that a sweep presses into first.
-    /// That is the tile under its feet, not the side of the next tile.
-    #[inline]
-    pub(crate) fn precedence(&self, bounds: Aabb) -> f32 {
-        self.span(&bounds.corners(), self.core).0
+    /// Orders boxes that are hit at one distance, so that on a seam the tile underfoot wins, and
+    /// not the side of the next tile. Nothing beats 0, and no box beats one that encloses it.
+    ///
+    /// A face goes before an edge, and an edge before a corner. For a sweep, what counts before
+    /// that is how soon it presses into the box.
+    #[inline(always)]
+    pub(crate) fn precedence<F: Real>(&self, boxes: &Boxes<F>) -> F {
+        let (zero, one) = (boxes.min[0].like(0.0), boxes.min[0].like(1.0));
+        let entries = [
+            self.presses(boxes, 0),
+            self.presses(boxes, 1),
+            self.presses(boxes, 2),
+        ];
+        let mut last = zero;
+        for entry in entries {
+            last = F::pick(last.lt(entry), entry, last);
+        }
+        let mut faces = zero;
+        for entry in entries {
+            faces = faces + F::pick(last.le(entry), one, zero);
+        }
+        let edges = (faces - one).greater(zero);
+        if self.is_sweep() {
+            last + last * edges * last.like(f32::EPSILON)
+        } else {
+            edges
+        }
+    }
+
+    /// The distance at which the ray presses into the slabs of `boxes` on one axis.
+    #[inline(always)]
+    fn presses<F: Real>(&self, boxes: &Boxes<F>, axis: usize) -> F {
+        let (core, _) = self.slab(boxes, self.core, axis);
+        if !self.is_sweep() {
+            return core;
+        }
+        // A face that the sweep is slightly past is pressed at once, and so after any that it is
+        // far past. Scaling down, where a constant would do, keeps such faces in order.
+        let inner = self.slab(boxes, self.inner, axis).0 * core.like(f32::EPSILON);
+        F::pick(core.lt(inner), inner, core)
     }
 
     #[inline(always)]
@@ -142,6 +203,7 @@ impl Ray {
         Self {
             half_extents: Vec3::ZERO,
             core: Vec3::ZERO,
+            inner: Vec3::ZERO,
             ..self
         }
     }
@@ -150,13 +212,24 @@ impl Ray {
     #[inline(always)]
     pub(crate) fn enters<F: Real>(&self, boxes: &Boxes<F>) -> (F, F::Mask) {
         let (near, far) = self.span(boxes, self.core);
-        let distance = if self.is_sweep() {
-            self.span(boxes, self.half_extents).0
-        } else {
-            near
-        };
-        let in_reach = distance.le(distance.like(self.max_distance));
-        (distance, near.le(far) & in_reach)
+        let limit = near.like(self.max_distance);
+        if !self.is_sweep() {
+            return (near, near.le(far) & near.le(limit));
+        }
+        let distance = self.span(boxes, self.half_extents).0;
+        let ahead = self.ahead().splat(near).overlaps(boxes);
+        (distance, near.le(far) & distance.le(limit) & ahead)
+    }
+
+    /// The space that the inner box starts in or moves towards. A sweep is at most slightly inside
+    /// anything else, and is not moving further in.
+    #[inline(always)]
+    fn ahead(&self) -> Boxes<f32> {
+        let (min, max) = (self.origin - self.inner, self.origin + self.inner);
+        Boxes {
+            min: Vec3::select(self.direction.cmplt(Vec3::ZERO), Vec3::NEG_INFINITY, min).into(),
+            max: Vec3::select(self.direction.cmpgt(Vec3::ZERO), Vec3::INFINITY, max).into(),
+        }
     }
 
     /// The stretch ahead of the origin over which a carried box of size `half` meets `boxes`.

@@ -5,6 +5,8 @@ mod bsp;
 mod octree;
 #[cfg(feature = "portal")]
 mod portal;
+#[cfg(all(feature = "bsp", feature = "voxel"))]
+mod slide;
 mod stress;
 #[cfg(feature = "voxel")]
 mod voxel;

@@ -5,6 +5,7 @@ mod cubes;
 mod dense;
 mod edit;
 mod error;
+mod filter;
 mod grid;
 mod iter;
 mod pool;
@@ -24,6 +25,7 @@ use crate::Aabb;
 use crate::simd::SimdLevel;
 pub use cubes::Cubes;
 pub use error::VoxelError;
+pub use filter::Filtered;
 use grid::{BRICK, CHUNK, Span, child_corner, child_index, has, indices, key};
 pub use iter::Voxels;
 pub use raycast::VoxelHit;
@@ -104,9 +106,14 @@ impl<V: Copy + Eq> VoxelOctree<V> {
 
     /// Whether `bounds` overlaps or touches a solid voxel. With a NaN it does not.
     pub fn touches(&self, bounds: Aabb) -> bool {
+        bounds.is_valid() && self.touching(bounds).next().is_some()
+    }
+
+    /// The voxels that a valid box overlaps or touches.
+    #[inline]
+    fn touching(&self, bounds: Aabb) -> Voxels<'_, V> {
         let first = bounds.min.ceil().as_ivec3().saturating_sub(IVec3::ONE);
-        let last = bounds.max.floor().as_ivec3();
-        bounds.is_valid() && self.within(first, last).next().is_some()
+        self.within(first, bounds.max.floor().as_ivec3())
     }
 
     /// The box around the solid voxels, found by visiting the nodes that could widen it.

@@ -22,6 +22,9 @@ pub struct VoxelHit<V> {
     pub normal: Vec3,
 }
 
+/// Says whether the value of a solid voxel passes a filter.
+type Keep<'a> = &'a dyn Fn(IVec3) -> bool;
+
 /// Stands for any part of a solid region.
 const FULL: Node = Node {
     solid: u64::MAX,
@@ -41,6 +44,16 @@ impl<V: Copy + Eq> VoxelOctree<V> {
     /// the normal are that cube's; the voxel is one in it, on the side that faces the ray.
     /// More than 19 levels count as 19.
     pub fn raycast_coarse(&self, ray: Ray, levels: u32) -> Option<VoxelHit<V>> {
+        self.cast(ray, levels, None)
+    }
+
+    #[inline]
+    pub(super) fn cast(
+        &self,
+        ray: Ray,
+        levels: u32,
+        keep: Option<Keep<'_>>,
+    ) -> Option<VoxelHit<V>> {
         let levels = levels.min(MAX_COORDINATE.count_ones());
         let masks = Masks {
             nodes: &self.store.nodes.items,
@@ -49,7 +62,7 @@ impl<V: Copy + Eq> VoxelOctree<V> {
             corner: self.corner,
             level: self.level,
         };
-        let found = masks.cast(self.simd, &ray, levels)?;
+        let found = masks.cast(self.simd, &ray, levels, keep)?;
         let value = dispatch!(self.simd, _ => match found.chunk {
             // That may be `FULL`, which has no values of its own.
             Node { solid: u64::MAX, .. } => self.find(found.voxel),
@@ -83,16 +96,22 @@ struct Found<'a> {
 }
 
 impl Masks<'_> {
-    fn cast(&self, level: Level, ray: &Ray, coarseness: u32) -> Option<Found<'_>> {
+    fn cast(
+        &self,
+        level: Level,
+        ray: &Ray,
+        coarseness: u32,
+        keep: Option<Keep<'_>>,
+    ) -> Option<Found<'_>> {
         if ray.max_distance < 0.0 {
             None
         } else if coarseness > 2 * self.level || !meets_in_order(ray) {
-            dispatch!(level, simd => self.walk::<_, false>(simd, ray, coarseness))
-        } else if coarseness > 0 {
-            dispatch!(level, simd => self.walk::<_, true>(simd, ray, coarseness))
+            dispatch!(level, simd => self.walk::<_, false>(simd, ray, coarseness, keep))
+        } else if coarseness > 0 || keep.is_some() {
+            dispatch!(level, simd => self.walk::<_, true>(simd, ray, coarseness, keep))
         } else {
             // The common case has a copy of the walk to itself.
-            dispatch!(level, simd => self.walk::<_, true>(simd, ray, 0))
+            dispatch!(level, simd => self.walk::<_, true>(simd, ray, 0, None))
         }
     }
 
@@ -102,12 +121,14 @@ impl Masks<'_> {
         simd: S,
         ray: &Ray,
         coarseness: u32,
+        keep: Option<Keep<'_>>,
     ) -> Option<Found<'_>> {
         let mut walk = Walk::<S, IN_ORDER> {
             tree: self,
             probe: Probe::new(simd, ray),
             ray: *ray,
             coarseness,
+            keep,
             best: None,
             best_rank: (f32::INFINITY, f32::INFINITY),
         };
@@ -139,17 +160,18 @@ fn cube_around(voxel: IVec3, levels: u32) -> Aabb {
 
 /// With `IN_ORDER`, the first voxel found is the answer. Otherwise the walk goes on through every
 /// cell that could hold a better one.
-struct Walk<'a, S: Simd, const IN_ORDER: bool> {
+struct Walk<'a, 'k, S: Simd, const IN_ORDER: bool> {
     tree: &'a Masks<'a>,
     probe: Probe<S>,
     ray: Ray,
     coarseness: u32,
+    keep: Option<Keep<'k>>,
     best: Option<Found<'a>>,
     /// The best voxel's distance and precedence.
     best_rank: (f32, f32),
 }
 
-impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, S, IN_ORDER> {
+impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
     #[inline(always)]
     fn run(&mut self) {
         let (tree, mut level) = (self.tree, self.tree.level);
@@ -180,7 +202,10 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, S, IN_ORDER> {
             if !IN_ORDER && self.improvement(inner, level).is_none() {
                 continue;
             }
-            if !IN_ORDER && node.solid == FULL.solid {
+            if has(node.solid, index) && self.passes_by(inner, level) {
+                continue;
+            }
+            if !IN_ORDER && *node == FULL {
                 // The first child met in a solid node is the lowest on every axis, so no other
                 // ranks better. Without this, a vast sweep would search along its whole edge.
                 pending = 0;
@@ -213,10 +238,16 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, S, IN_ORDER> {
                 mirrored ^ self.probe.flip,
                 self.probe.child(planes, CHUNK, mirrored),
             );
+            if has(chunk.solid, index) && self.passes_by(planes, CHUNK) {
+                continue;
+            }
             for mirrored in
                 indices(self.candidates(chunk.brick(self.tree.bricks, index), planes, BRICK))
             {
                 let planes = self.probe.child(planes, BRICK, mirrored);
+                if self.passes_by(planes, BRICK) {
+                    continue;
+                }
                 if !IN_ORDER {
                     let Some(rank) = self.improvement(planes, BRICK) else {
                         continue;
@@ -235,6 +266,15 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, S, IN_ORDER> {
             }
         }
         false
+    }
+
+    /// Whether the filter turns down a child at `level` that has one value throughout.
+    #[inline(always)]
+    fn passes_by(&self, child: Planes<S>, level: u32) -> bool {
+        match self.keep {
+            Some(keep) => !keep(self.probe.corner(child, level)),
+            None => false,
+        }
     }
 
     /// The occupied children, in mirrored order, whose coarse cubes the ray meets.
@@ -262,7 +302,10 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, S, IN_ORDER> {
             self.probe.corner(child, level),
             self.coarseness.max(2 * level),
         );
-        let rank = (self.ray.hit(bounds)?, self.ray.precedence(bounds));
+        let rank = (
+            self.ray.hit(bounds)?,
+            self.ray.precedence(&bounds.corners()),
+        );
         (rank < self.best_rank).then_some(rank)
     }
 }

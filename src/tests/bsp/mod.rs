@@ -1,6 +1,7 @@
 //! BSP trees against a depth buffer and brute-force rays.
 
 mod building;
+mod machine;
 mod obj_files;
 mod oracle;
 mod order;

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use hecs_spatial::glam::{Vec3, vec3};
-use hecs_spatial::{Aabb, Ray};
+use hecs_spatial::{Aabb, Ray, slide};
 use scenes::polygons::*;
 
 use super::oracle::Sight;
@@ -202,4 +202,38 @@ fn a_sweep_slides_over_tiles_at_any_slope() {
         assert!(tree.raycast(sweep(rest, Vec3::Z)).is_none());
         assert!(tree.raycast(sweep(rest, Vec3::NEG_Z)).unwrap().1 < 1e-5);
     }
+}
+
+#[test]
+fn a_filter_gives_what_a_tree_of_the_kept_polygons_would() {
+    let (mut rng, mut hits) = (Rng::with_seed(7), 0);
+    for _ in 0..cases(40) {
+        let scene = any(&mut rng, 60);
+        let (tree, kept) = (
+            build(&scene),
+            build(&scene.iter().step_by(2).cloned().collect()),
+        );
+        let even = tree.filter(|number| number % 2 == 0);
+        for _ in 0..40 {
+            let (from, to) = (point(&mut rng) * 1.5, point(&mut rng));
+            let half = Vec3::splat(0.05 * f32::from(rng.bool()));
+            let ray = Ray::new(from, to - from, 9.0).sweeping(half);
+            let hit = even.raycast(ray);
+            assert_eq!(
+                hit.as_ref().map(|it| it.1),
+                kept.raycast(ray).map(|it| it.1)
+            );
+            hits += usize::from(hit.inspect(|it| assert_eq!(it.0.data() % 2, 0)).is_some());
+            assert_eq!(even.line_of_sight(from, to), kept.line_of_sight(from, to));
+            let ends = [
+                slide(even, from, half, to - from),
+                slide(&kept, from, half, to - from),
+            ];
+            assert!(
+                ends[0].position.abs_diff_eq(ends[1].position, 1e-3),
+                "{ends:?}"
+            );
+        }
+    }
+    assert!(hits > 200);
 }

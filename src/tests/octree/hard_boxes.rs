@@ -182,6 +182,11 @@ fn rays_and_sweeps_agree_with_marching() {
             Some(distance) => {
                 assert!(gap(distance) < 1e-5 && first.is_none_or(|first| distance <= first + 1e-5))
             }
+            // It may start slightly inside, on its way out.
+            None if first == Some(0.0) => {
+                let (at, inner) = (ray.origin(), half * (63.0 / 64.0));
+                assert!(UNIT.distance(Aabb::new(at - inner, at + inner)) > 0.0 && gap(4.0) > 0.0);
+            }
             None => assert_eq!(first, None),
         }
     }

@@ -225,3 +225,50 @@ fn a_character_walks_over_seams_slides_along_a_wall_and_jumps() {
         );
     }
 }
+
+#[test]
+fn a_filter_gives_what_a_tree_of_the_kept_voxels_would() {
+    for mut rng in seeds(150) {
+        let width = pick(&mut rng, &[4, 20, 36]);
+        let mut pair = Pair::new(&mut rng, width);
+        (0..rng.usize(2..10)).for_each(|_| pair.edit(&mut rng));
+        let parity = rng.u8(..2);
+        let keep = |value| value % 2 == parity;
+        let kept = Tree::from_voxels(pair.voxels().into_iter().filter(|it| keep(it.1))).unwrap();
+        for _ in 0..50 {
+            let mut ray = random_ray(&mut rng, pair.min, pair.max);
+            if rng.bool() {
+                ray = random_sweep(&mut rng, ray);
+            }
+            let levels = pick(&mut rng, &[0, 0, 0, 1, 3, 7]);
+            let expected = kept.raycast_coarse(ray, levels);
+            for simd in SimdLevel::available() {
+                pair.tree.set_simd_level(simd);
+                let hit = pair.tree.filter(keep).raycast_coarse(ray, levels);
+                assert_eq!(
+                    hit.map(|it| it.distance),
+                    expected.map(|it| it.distance),
+                    "{simd}: {ray:?}"
+                );
+                assert!(hit.is_none_or(|it| kept.get(it.voxel) == Some(it.value)));
+            }
+            let bounds = Aabb::new(ray.origin(), ray.at(2.0));
+            assert_eq!(pair.tree.filter(keep).touches(bounds), kept.touches(bounds));
+        }
+    }
+}
+
+#[test]
+fn a_ray_from_under_water_crosses_a_sea_in_a_few_steps() {
+    let mut tree = Tree::new();
+    tree.fill([-4096, 0, -4096], [4095, 4095, 4095], 1).unwrap();
+    tree.fill([-4096, -64, -4096], [4095, -1, 4095], 2).unwrap();
+    let ray = Ray::new([0.5, 4000.0, 0.5], [0.3, -1.0, 0.2], f32::INFINITY);
+    assert_eq!(tree.raycast(ray).unwrap().distance, 0.0);
+    for ray in [ray, ray.sweeping([0.5; 3])] {
+        let asked = std::cell::Cell::new(0);
+        let land = tree.filter(|value| asked.replace(asked.get() + 1) < 100 && value != 1);
+        let hit = land.raycast(ray).unwrap();
+        assert_eq!((hit.voxel.y, hit.value, hit.normal), (-1, 2, Vec3::Y));
+    }
+}

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, mask32x16};
 
 use super::best::{Best, LeafDistances, One};
 use super::distance::{Distance, Distances};
@@ -33,7 +33,12 @@ pub(in crate::octree) fn raycast(
             search(simd, view, start, &mut probe);
             probe.best
         });
-        return best.found().map(|(slot, distance)| (slot, distance.get()));
+        let (slot, distance) = best.found()?;
+        // Exactly on an edge, another box may have a better claim.
+        let bounds = view.layout.columns.bounds(slot).corners();
+        if distance.get() == 0.0 || ray.without_sweep().precedence(&bounds) == 0.0 {
+            return Some((slot, distance.get()));
+        }
     }
     let mut probe = Cast {
         ray,
@@ -42,7 +47,7 @@ pub(in crate::octree) fn raycast(
         first: None,
     };
     dispatch!(view.layout.level, simd => search(simd, view, start, &mut probe));
-    probe.first
+    probe.first.map(|first| (first.slot, first.distance))
 }
 
 #[inline(always)]
@@ -89,35 +94,75 @@ impl<S: Simd> Probe<S> for FirstBox {
     }
 }
 
+/// Any cast. Of the items at the least distance, it finds the first by [`Ray::precedence`].
 struct Cast<'a, 'e> {
     ray: &'a Ray,
     exact: Option<Exact<'e>>,
     bound: Distance,
-    first: Option<(u32, f32)>,
+    first: Option<Rank>,
+}
+
+#[derive(Clone, Copy)]
+struct Rank {
+    slot: u32,
+    distance: f32,
+    precedence: f32,
 }
 
 impl Cast<'_, '_> {
-    #[inline(always)]
-    fn try_item(&mut self, view: View<'_>, slot: u32, to_box: f32) {
+    /// Returns whether the item is the first so far.
+    fn try_item(&mut self, view: View<'_>, slot: u32, to_box: f32) -> bool {
         let distance = match &mut self.exact {
             Some(exact) => exact(slot, to_box).unwrap_or(f32::NAN),
             None => to_box,
         };
-        let precedence = |slot| self.ray.precedence(view.layout.columns.bounds(slot));
-        let wins = match self.first {
-            Some((first, least)) if distance == least => precedence(slot) < precedence(first),
-            Some((_, least)) => distance < least,
-            None => distance <= self.ray.max_distance,
-        };
-        if wins && distance >= 0.0 {
-            self.first = Some((slot, distance));
-            // A sweep must see the ties too: its normal depends on which box wins.
-            self.bound = Distance::of(distance);
-            if self.ray.is_sweep() {
-                self.bound = self.bound.next();
-            }
+        let limit = self
+            .first
+            .map_or(self.ray.max_distance, |first| first.distance);
+        if !(0.0..=limit).contains(&distance) {
+            return false;
         }
+        let precedence = (self.ray).precedence(&view.layout.columns.bounds(slot).corners());
+        if (self.first).is_some_and(|first| distance == limit && precedence >= first.precedence) {
+            return false;
+        }
+        self.first = Some(Rank {
+            slot,
+            distance,
+            precedence,
+        });
+        self.bound = Distance::of(distance);
+        if precedence > 0.0 {
+            self.bound = self.bound.next();
+        }
+        true
     }
+
+    /// Of `lanes`, the boxes that could hold a better item than the first so far. Without this, a
+    /// pile of equal boxes would be searched to the last.
+    #[inline(always)]
+    fn rivals<S: Simd>(
+        &self,
+        boxes: &Boxes<f32x16<S>>,
+        lanes: mask32x16<S>,
+    ) -> Option<mask32x16<S>> {
+        let first = self
+            .first
+            .filter(|first| first.precedence > 0.0 && lanes.any_true())?;
+        Some(outranking(self.ray, boxes, first))
+    }
+}
+
+/// Seldom needed, so its callers share one copy.
+#[inline(never)]
+fn outranking<S: Simd>(ray: &Ray, boxes: &Boxes<f32x16<S>>, first: Rank) -> mask32x16<S> {
+    boxes.min[0].simd.vectorize(
+        #[inline(always)]
+        || {
+            ray.enters(boxes).0.simd_lt(first.distance)
+                | ray.precedence(boxes).simd_lt(first.precedence)
+        },
+    )
 }
 
 impl<S: Simd> Probe<S> for Cast<'_, '_> {
@@ -132,11 +177,23 @@ impl<S: Simd> Probe<S> for Cast<'_, '_> {
     }
 
     #[inline(always)]
+    fn narrow(&self, node: &Node, lanes: mask32x16<S>) -> Option<mask32x16<S>> {
+        self.rivals(&node.boxes(lanes.token()), lanes)
+    }
+
+    #[inline(always)]
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
         let slots = node.slots(lane);
+        let blocks = Items::<true>::new(view.layout, view.mask).leaf(simd, slots.clone());
         let mut halves = along_leaf(simd, self.ray, view, slots.clone()).halves;
-        // The nearer of each lane's two items stands for the lane.
+        let mut is_new_first = true;
         loop {
+            for (half, block) in halves.iter_mut().zip(&blocks).filter(|_| is_new_first) {
+                if let Some(rivals) = self.rivals(&block.boxes, half.below(self.bound)) {
+                    *half = half.only(rivals);
+                }
+            }
+            // The nearer of each lane's two items stands for the lane.
             let [low, high] = halves;
             let Some(lane) = low.min(high).take_first(self.bound) else {
                 break;
@@ -144,8 +201,8 @@ impl<S: Simd> Probe<S> for Cast<'_, '_> {
             let both = [low.store().get(lane), high.store().get(lane)];
             let half = usize::from(both[1] < both[0]);
             halves[half] = halves[half].except(counting_from(simd, 0).simd_eq(lane as u32));
-            let to_box = both[half].get();
-            self.try_item(view, slots.start + (half * LANES + lane) as u32, to_box);
+            let slot = slots.start + (half * LANES + lane) as u32;
+            is_new_first = self.try_item(view, slot, both[half].get());
         }
     }
 }
