@@ -3,14 +3,14 @@
 use std::cell::LazyCell;
 use std::hint::black_box;
 
-use hecs_spatial::PerItem;
-use hecs_spatial::SimdLevel;
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::Entity;
+use hecs_spatial::{PerItem, SimdLevel, kernel};
 use rayon::prelude::*;
 
 use crate::crowd::{AWKWARD, COUNT, Crowd, NEIGHBORS, RARE, SIZES, TURRETS, even, total};
 use crate::suite::Suite;
+use crate::timing::time;
 
 pub fn all(suite: &mut Suite) {
     let (crowd, layered) = (
@@ -19,6 +19,7 @@ pub fn all(suite: &mut Suite) {
     );
     neighbors(suite, crowd, layered);
     pairs(suite, crowd, layered);
+    kernels(suite, crowd);
     for count in SIZES {
         let name = format!("{count} entities");
         basics(suite, &name, || Crowd::of(count));
@@ -141,6 +142,28 @@ fn neighbors(suite: &mut Suite, crowd: &LazyCell<Crowd>, layered: &LazyCell<Crow
             .k_neighbors(1, f32::INFINITY)
             .among(c.index.layers(RARE)))
         .map(|_, others| total(others))
+    });
+}
+
+fn kernels(suite: &mut Suite, crowd: &LazyCell<Crowd>) {
+    let sums = |c: &Crowd| {
+        (c.index.neighbors(c.radius)).accumulate(kernel!(|pair| pair.other(|&velocity| velocity)))
+    };
+    suite.changing("accumulate/after a rebuild", Crowd::usual, |c| {
+        c.rebuild();
+        time(|| sums(c))
+    });
+    suite.query("accumulate/repeated", crowd, |c, _| sums(c));
+    suite.changing("store/all", Crowd::usual, |c| {
+        let turned = c.index.map(|hit| -*hit.data());
+        time(|| turned.store(&mut c.index, |data, value| *data = *value))
+    });
+    suite.query("map/all", crowd, |c, _| c.index.map(|hit| *hit.data()));
+    suite.query("map/filter of half the items", crowd, |c, _| {
+        c.index.filter(even).map(|hit| *hit.data())
+    });
+    suite.query("aggregate/sum", crowd, |c, _| {
+        c.index.aggregate(|hit| *hit.data(), |a, b| a + b)
     });
 }
 

@@ -1,10 +1,11 @@
-//! What the races share: their timing, their inputs, and the hand-written grid.
+//! What the races share: their timing, their inputs, their arithmetic, and the hand-written grid.
 
 mod arrays;
 mod clouds;
 mod grid;
 mod race;
 mod vectors;
+pub mod work;
 
 pub use arrays::*;
 pub use clouds::{Cloud, Clouds};

@@ -75,6 +75,7 @@ pub struct Race<'a, A> {
     operations: usize,
     entrants: Vec<Entrant<'a, A>>,
     before_run: Box<dyn Fn(u64) + 'a>,
+    before_turn: Box<dyn Fn(usize) + 'a>,
     answer_after: Option<Box<dyn Fn(usize) -> A + 'a>>,
     agree: fn(&A, &A) -> bool,
 }
@@ -87,6 +88,7 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
             operations: 1,
             entrants: Vec::new(),
             before_run: Box::new(|_| ()),
+            before_turn: Box::new(|_| ()),
             answer_after: None,
             agree: A::eq,
         }
@@ -101,6 +103,12 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
     /// Untimed work before each run, such as moving every entity to where it is in a given frame.
     pub fn before_run(mut self, prepare: impl Fn(u64) + 'a) -> Self {
         self.before_run = Box::new(prepare);
+        self
+    }
+
+    /// Untimed work that follows that, given the contestant's number, such as a rebuild.
+    pub fn before_turn(mut self, prepare: impl Fn(usize) + 'a) -> Self {
+        self.before_turn = Box::new(prepare);
         self
     }
 
@@ -170,6 +178,7 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
                 let entrant = (turn + number) % count;
                 let mut run = |frame| {
                     (self.before_run)(frame as u64);
+                    (self.before_turn)(entrant);
                     let start = Instant::now();
                     let answer = black_box(self.entrants[entrant].1());
                     (start.elapsed().as_secs_f64(), answer)

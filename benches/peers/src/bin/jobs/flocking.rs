@@ -2,7 +2,7 @@
 
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::World;
-use hecs_spatial::{Item, WorldIndex};
+use hecs_spatial::{Item, WorldIndex, kernel, lanes::F32};
 use peers::{Arrays, Cloud, Grid, coordinates};
 use scenes::{Position, Velocity};
 
@@ -41,15 +41,11 @@ fn step(world: &World, index: &mut WorldIndex<Vec3>, radius: f32) {
     index.rebuild::<(&Position, &Velocity)>(world, |(at, v)| Item::point(at.0).data(v.0));
     index
         .neighbors(radius)
-        .map(|me, others| {
-            let count = others.len() as f32;
-            let urges = others.map(|other| {
-                let offset = other.position() - me.position();
-                let pull = COHESION - 1.0 / offset.length_squared().max(CLOSEST_SQUARED);
-                other.data() - me.data() + offset * pull
-            });
-            (urges.sum::<Vec3>(), count)
-        })
+        .accumulate(kernel!(|pair| {
+            let pull = COHESION - 1.0 / pair.distance_squared().max(CLOSEST_SQUARED);
+            let urge = pair.other(|&v| v) - pair.me(|&v| v) + pair.offset() * pull;
+            (urge, F32::ONE)
+        }))
         .apply::<(&mut Position, &mut Velocity)>(world, |bird, &(urge, count)| {
             fly(bird, urge, count + 1.0);
         });

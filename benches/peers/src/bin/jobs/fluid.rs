@@ -4,10 +4,10 @@
 
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::World;
-use hecs_spatial::{Item, WorldIndex};
+use hecs_spatial::{Item, WorldIndex, kernel, lanes};
 use peers::{Arrays, Cloud, Grid};
 use rayon::prelude::*;
-use scenes::{Fluid, Position, Steering, Velocity};
+use scenes::{Position, Velocity};
 
 use crate::Step;
 use crate::by_hand::{self, Lists, Real, State, Style, Terms, Vector, to_vec3};
@@ -78,67 +78,47 @@ struct Particle {
     multiplier: f32,
 }
 
-/// A pass cannot change the index's data, so each one goes through the world and a rebuild. The
-/// moving position waits in `Steering`, and the multiplier in the pressure.
 fn step(world: &World, index: &mut WorldIndex<Particle>, water: Water) {
-    for (drop, now) in world
-        .query::<((&Position, &Velocity), &mut Steering)>()
-        .iter()
-    {
-        now.0 = predict(drop);
-    }
-    let rebuild = |index: &mut WorldIndex<Particle>| {
-        index.rebuild::<((&Position, &Velocity), &Steering, &Fluid)>(
-            world,
-            |(drop, now, fluid)| {
-                let (at, multiplier) = (now.0, fluid.pressure);
-                Item::point(predict(drop)).data(Particle { at, multiplier })
-            },
-        );
-    };
+    index.rebuild::<(&Position, &Velocity)>(world, |drop| {
+        let (at, multiplier) = (predict(drop), 0.0);
+        Item::point(at).data(Particle { at, multiplier })
+    });
     let Water {
         radius, per_radius, ..
     } = water;
-    let slope = |offset: Vec3| {
-        let distance = offset.length_squared().max(CLOSEST_SQUARED).sqrt();
-        let depth = (1.0 - distance * per_radius).max(0.0);
-        offset * (depth * depth / distance)
-    };
     for _ in 0..ITERATIONS {
-        rebuild(index);
         index
             .neighbors(radius)
-            .map(|me, others| {
-                // A drop weighs 1 in its own density.
-                let (mut density, mut slopes, mut squares) = (1.0, Vec3::ZERO, 0.0);
-                for other in others {
-                    let offset = other.data().at - me.data().at;
-                    let near = (1.0 - offset.length_squared() * (per_radius * per_radius)).max(0.0);
-                    let slope = slope(offset);
-                    density += near * near * near;
-                    slopes += slope;
-                    squares += slope.length_squared();
-                }
-                water.multiplier(density, slopes, squares)
-            })
-            .apply::<&mut Fluid>(world, |fluid, &multiplier| fluid.pressure = multiplier);
-        rebuild(index);
+            .accumulate(kernel!(|pair| {
+                let offset = pair.other(|drop| drop.at) - pair.me(|drop| drop.at);
+                let near = (1.0 - offset.length_squared() * (per_radius * per_radius)).max(0.0);
+                let slope = slope(offset, per_radius);
+                (near * near * near, slope, slope.length_squared())
+            }))
+            // A drop weighs 1 in its own density.
+            .store(index, |drop, &(density, slopes, squares)| {
+                drop.multiplier = water.multiplier(1.0 + density, slopes, squares);
+            });
         index
             .neighbors(radius)
-            .map(|me, others| {
-                let (me, others) = (me.data(), others.map(|other| other.data()));
-                let push =
-                    |other: &Particle| slope(other.at - me.at) * (me.multiplier + other.multiplier);
-                others.map(push).sum::<Vec3>()
-            })
-            .apply::<&mut Steering>(world, |now, &push| now.0 += push);
+            .accumulate(kernel!(|pair| {
+                let offset = pair.other(|drop| drop.at) - pair.me(|drop| drop.at);
+                let both = pair.me(|drop| drop.multiplier) + pair.other(|drop| drop.multiplier);
+                slope(offset, per_radius) * both
+            }))
+            .store(index, |drop, &push| drop.at += push);
     }
-    for (drop, now) in world
-        .query::<((&mut Position, &mut Velocity), &Steering)>()
-        .iter()
-    {
-        arrive(drop, now.0);
-    }
+    index
+        .map(|hit| hit.data().at)
+        .apply::<(&mut Position, &mut Velocity)>(world, |drop, &to| arrive(drop, to));
+}
+
+/// [`Water::slope`], in lanes.
+#[inline(always)]
+fn slope(offset: lanes::Vec3, per_radius: f32) -> lanes::Vec3 {
+    let distance = offset.length_squared().max(CLOSEST_SQUARED).sqrt();
+    let depth = (1.0 - distance * per_radius).max(0.0);
+    offset * (depth * depth / distance)
 }
 
 impl Water {

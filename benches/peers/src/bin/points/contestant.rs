@@ -2,10 +2,9 @@
 
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::{Entity, World};
-use hecs_spatial::{Item, PerItem, Sphere, WorldIndex};
-use scenes::{Fluid, Position, Steering, Velocity};
-
-use crate::work::Work;
+use hecs_spatial::{PerItem, Sphere, WorldIndex};
+use peers::work::Work;
+use scenes::Steering;
 
 pub const K: usize = 8;
 
@@ -14,6 +13,10 @@ pub trait Contestant {
     fn rebuild(&mut self, world: &World) -> usize;
     /// For every entity, the sum of its work with the others within `radius`. It keeps the sums.
     fn all_neighbors(&mut self, radius: f32);
+    /// The same with a scalar closure, which is how the peers always do it.
+    fn all_by_map(&mut self, radius: f32) {
+        self.all_neighbors(radius);
+    }
     /// Writes the kept sums to `Steering`.
     fn apply(&mut self, world: &World);
     /// The velocities within `radius` of each probe.
@@ -36,16 +39,18 @@ pub struct Ours<W> {
 
 impl<W: Work> Contestant for Ours<W> {
     fn rebuild(&mut self, world: &World) -> usize {
-        self.index
-            .rebuild::<(&Position, &Velocity, &Fluid)>(world, |(at, velocity, fluid)| {
-                Item::point(at.0).data(W::new(velocity, fluid))
-            });
+        W::rebuild(&mut self.index, world);
         self.index.len()
     }
 
     fn all_neighbors(&mut self, radius: f32) {
         self.sums = None;
         self.sums = Some(W::pass(&self.index, radius));
+    }
+
+    fn all_by_map(&mut self, radius: f32) {
+        self.sums = None;
+        self.sums = Some(W::pass_by_map(&self.index, radius));
     }
 
     fn apply(&mut self, world: &World) {

@@ -3,7 +3,6 @@
 mod contestant;
 mod peer;
 mod trees;
-mod work;
 
 use std::cell::RefCell;
 use std::mem::take;
@@ -12,10 +11,10 @@ use clap::Parser;
 use contestant::{Contestant, K, Ours};
 use packed_spatial_index::{SimdIndex2DF32, SimdIndex3DF32};
 use peer::{Search, boxed};
+use peers::work::{Forces, Sum, Work};
 use peers::{Build, Cloud, Clouds, Entry, Grid, Race, Rows, Vectors};
 use scenes::{FASTEST, Steering};
 use trees::{InOrder, Kiddo, Rstar};
-use work::{Forces, Sum, Work};
 
 const NEIGHBORS: usize = 24;
 const PROBES: usize = 20_000;
@@ -125,16 +124,27 @@ impl Stage<'_> {
             .before_run(|frame| self.step(frame))
             .enter_all(field, |one| one.rebuild(world))
             .run();
-        Race::new("all neighbours")
-            .answer_after(|entrant| {
-                field[entrant].1.borrow_mut().apply(world);
-                self.take_results()
-            })
-            .enter_all(field, |one| {
-                one.all_neighbors(radius);
-                Vectors::default()
-            })
-            .run();
+        let pass = |work, rebuilds: bool, pass: fn(&mut dyn Contestant, f32)| {
+            Race::new(work)
+                .before_turn(|entrant| {
+                    if rebuilds {
+                        field[entrant].1.borrow_mut().rebuild(world);
+                    }
+                })
+                .answer_after(|entrant| {
+                    field[entrant].1.borrow_mut().apply(world);
+                    self.take_results()
+                })
+                .enter_all(field, move |one| {
+                    pass(one, radius);
+                    Vectors::default()
+                })
+                .run();
+        };
+        // With no rebuild between passes, our index keeps the neighbours. The peers search again.
+        pass("all neighbours", true, |one, r| one.all_neighbors(r));
+        pass("the same, repeated", false, |one, r| one.all_neighbors(r));
+        pass("the same, by map", true, |one, r| one.all_by_map(r));
         distances("all 8-nearest")
             .enter_all(trees(), |one| one.all_k_nearest())
             .run();

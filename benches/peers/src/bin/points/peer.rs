@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use scenes::{Fluid, Position, Steering, Velocity};
 
 use crate::contestant::{Contestant, K, total};
-use crate::work::Work;
+use peers::work::Work;
 
 /// A search over points, which names them by their places in the arrays.
 pub trait Search<const D: usize>: Sync {

@@ -10,7 +10,7 @@ use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
 use crate::peer::Search;
-use crate::work::Work;
+use peers::work::Work;
 
 /// A library's tree, with the order to put its points in.
 pub struct InOrder<T> {
