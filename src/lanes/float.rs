@@ -2,12 +2,19 @@
 //!
 //! Each operation is a plain loop. Inlined under a vector level, it becomes one instruction.
 
+use std::cmp::Ordering;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use super::{assigning_operators, converting_operators};
 use crate::simd::LANES;
 
 /// An `f32` in each lane. Wherever a method takes another, a plain `f32` will do.
+///
+/// Lanes may disagree, so they are compared by methods such as [`cmplt`](Self::cmplt), and not by `<`:
+///
+/// ```compile_fail,E0277
+/// let is_small = hecs_spatial::lanes::F32::ONE < 2.0;
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
 pub struct F32(pub(crate) [f32; LANES]);
@@ -166,6 +173,30 @@ impl From<f32> for F32 {
     #[inline(always)]
     fn from(value: f32) -> Self {
         Self::splat(value)
+    }
+}
+
+/// Nothing implements this. It is here so that `<` or `==` on lanes gets an error with advice.
+#[diagnostic::on_unimplemented(
+    message = "lanes cannot be compared with an operator, since each lane has its own answer",
+    label = "use `cmplt`, `cmple`, `cmpgt`, `cmpge`, `cmpeq` or `cmpne`",
+    note = "for `if a < b {{ x }} else {{ y }}`, write `F32::select(a.cmplt(b), x, y)`"
+)]
+pub trait UseCmpeqOrCmpltWithSelect {
+    fn order(&self) -> Ordering;
+}
+
+#[doc(hidden)]
+impl<R: UseCmpeqOrCmpltWithSelect> PartialEq<R> for F32 {
+    fn eq(&self, other: &R) -> bool {
+        other.order().is_eq()
+    }
+}
+
+#[doc(hidden)]
+impl<R: UseCmpeqOrCmpltWithSelect> PartialOrd<R> for F32 {
+    fn partial_cmp(&self, other: &R) -> Option<Ordering> {
+        Some(other.order())
     }
 }
 

@@ -50,6 +50,14 @@ pub type Kernel<F> = (WrappedInKernelMacro, F);
 ///
 /// It has the closure compiled into the pass, once for each vector level. A kernel that is kept in
 /// a variable must name its parameter's type: `kernel!(|pair: Pair<MyData>| ..)`.
+///
+/// A bare closure is refused. The compiler then says "type annotations needed", but the cure is this
+/// macro:
+///
+/// ```compile_fail,E0282
+/// let tree = hecs_spatial::Octree::<u32>::new();
+/// tree.neighbors(1.0).accumulate(|pair| pair.offset());
+/// ```
 #[macro_export]
 macro_rules! kernel {
     (| $($closure:tt)*) => {

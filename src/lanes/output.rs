@@ -21,6 +21,7 @@ pub struct Max(pub F32);
     message = "a kernel cannot return `{Self}`",
     label = "the kernel must end in a value to total",
     note = "return a `lanes::F32`, `lanes::Vec2` or `lanes::Vec3` to sum, a `lanes::Min` or `lanes::Max`, or a tuple of those",
+    note = "a `;` after the last line makes it return `()`; make a constant with `F32::splat` or `Vec3::from`",
     note = "to count neighbours, return `F32::ONE`; to count some, `F32::select(mask, 1.0, 0.0)`"
 )]
 pub trait Output: Copy {

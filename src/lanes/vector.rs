@@ -97,7 +97,8 @@ macro_rules! vector {
             #[inline(always)]
             pub fn normalize_or_zero(self) -> Self {
                 let scale = self.length().recip();
-                Self::select(scale.cmpgt(0.0) & scale.cmplt(f32::INFINITY), self * scale, Self::ZERO)
+                // Not `< INFINITY`: the compiler makes that a test of class, done lane by lane.
+                Self::select(scale.cmpgt(0.0) & scale.cmple(f32::MAX), self * scale, Self::ZERO)
             }
         }
 
