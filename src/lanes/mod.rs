@@ -24,6 +24,7 @@
 //! - No operation fuses or approximates, so results have the same bits on every CPU.
 //! - A function of yours that a kernel calls should be `#[inline(always)]`, or it runs without the
 //!   CPU's wider vectors.
+//! - Your crate needs `opt-level = 3`, as in `--release`, for the compiler to use vectors.
 
 mod float;
 mod output;

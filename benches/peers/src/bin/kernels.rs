@@ -49,7 +49,7 @@ fn main() -> Result<(), String> {
                 race::<Density, _>("density", cloud, radius, level);
                 race::<Flocking, _>("flocking", cloud, radius, level);
                 race::<Forces, _>("fluid forces", cloud, radius, level);
-                race::<Forces<11>, _>("the same, 64 bytes", cloud, radius, level);
+                race::<Forces<11>, _>("fluid forces, 64 bytes", cloud, radius, level);
             }
         }
     })

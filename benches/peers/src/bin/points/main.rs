@@ -143,8 +143,10 @@ impl Stage<'_> {
         };
         // With no rebuild between passes, our index keeps the neighbours. The peers search again.
         pass("all neighbours", true, |one, r| one.all_neighbors(r));
-        pass("the same, repeated", false, |one, r| one.all_neighbors(r));
-        pass("the same, by map", true, |one, r| one.all_by_map(r));
+        pass("all neighbours, again", false, |one, r| {
+            one.all_neighbors(r)
+        });
+        pass("all neighbours by map", true, |one, r| one.all_by_map(r));
         distances("all 8-nearest")
             .enter_all(trees(), |one| one.all_k_nearest())
             .run();
