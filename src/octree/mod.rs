@@ -34,6 +34,8 @@ pub use query::{
     And, Each, Filter, Fixed, Iter, KNearest, Neighborhoods, Neighbors, PairFilter, Pairs,
     ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Unfiltered, Within,
 };
+#[cfg(feature = "portal")]
+pub(crate) use query::{Children, Vectors};
 
 use crate::memory::bytes;
 use crate::recycle::Recycler;
@@ -149,11 +151,6 @@ impl<K, T> Octree<K, T> {
     /// Uses a lower vector level than the best, to test or time it. Results do not change.
     pub fn set_simd_level(&mut self, level: SimdLevel) {
         self.layout.level = level.0;
-    }
-
-    #[cfg(feature = "portal")]
-    pub(crate) fn simd_level(&self) -> fearless_simd::Level {
-        self.layout.level
     }
 
     /// Differs between any two rebuilds, of this index or another.

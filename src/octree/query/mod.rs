@@ -12,6 +12,8 @@ mod per_item;
 mod raycast;
 mod select;
 mod selection;
+#[cfg(feature = "portal")]
+mod vectors;
 mod within;
 
 pub use iter::Iter;
@@ -23,6 +25,8 @@ pub use pairs::{Pairs, ParPairs};
 pub use per_item::{PerItem, PerItemIter};
 pub use select::Select;
 pub use selection::{And, Filter, Selection, Unfiltered};
+#[cfg(feature = "portal")]
+pub(crate) use vectors::{Children, Vectors};
 pub use within::Within;
 
 /// Implements `Debug` as the type's name alone, whatever its parameters.
