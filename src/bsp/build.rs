@@ -6,6 +6,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use smallvec::SmallVec;
 
 use super::TooManyFragments;
+use super::anchor::Anchor;
 use super::faces::Faces;
 use super::layout::{Layout, Node, Record, Size};
 use super::piece::{Piece, Sides};
@@ -22,6 +23,7 @@ pub(super) fn build(faces: &Faces, balance: f32, level: Level) -> Result<Layout,
     let count = faces.list.len();
     let shared = Shared {
         faces,
+        anchor: Anchor::new(faces),
         balance,
         level,
         fragments: AtomicUsize::new(count),
@@ -29,7 +31,7 @@ pub(super) fn build(faces: &Faces, balance: f32, level: Level) -> Result<Layout,
         limit: (500_000 + 16 * count).min(1 << 28),
     };
     let pieces = (faces.list.iter().zip(0..count as u32))
-        .map(|(face, i)| Piece::new(faces.corners(face), face.slab, i));
+        .map(|(face, i)| shared.anchor.piece(faces, face, i));
     // Several jobs for each thread, since they differ in size. The result is the same for any number.
     let forks = if count < 2 * PARALLEL_PIECES {
         0
@@ -44,6 +46,7 @@ pub(super) fn build(faces: &Faces, balance: f32, level: Level) -> Result<Layout,
 
 struct Shared<'a> {
     faces: &'a Faces,
+    anchor: Anchor,
     balance: f32,
     level: Level,
     fragments: AtomicUsize,
@@ -83,7 +86,7 @@ impl<'a> Builder<'a> {
         members.extend(0..count as u32);
         Self {
             shared,
-            layout: Layout::with_capacity(expected, shared.level),
+            layout: Layout::with_capacity(expected, shared.level, shared.anchor),
             pieces,
             members,
             unreported: 0,
@@ -214,6 +217,7 @@ impl<'a> Builder<'a> {
         let set = Set {
             pieces: &self.pieces,
             members: &self.members[start..],
+            anchor: &self.shared.anchor,
         };
         let splitter = set.splitter(simd, self.shared.balance);
         let (mut slab, own) = (splitter.slab, set.piece(splitter.member.unwrap_or(0)));
@@ -230,7 +234,7 @@ impl<'a> Builder<'a> {
         if missed_kin {
             let coplanar: SmallVec<[_; 16]> =
                 pieces.clone().filter(|piece| is_kin(own, piece)).collect();
-            if let Some(better) = refit(simd, own, coplanar.iter().copied()) {
+            if let Some(better) = refit(simd, set.anchor, own, coplanar.iter().copied()) {
                 slab = better;
                 for (sides, piece) in self.sides.iter_mut().zip(pieces) {
                     *sides = piece.sides(simd, &slab);
@@ -299,7 +303,7 @@ impl<'a> Builder<'a> {
             first: layout.fragments.len() as u32,
             count: self.coplanar.len() as u32,
         });
-        let mut bounds = Aabb::EMPTY;
+        let (mut bounds, origin) = (Aabb::EMPTY, layout.anchor.origin);
         for &i in &self.coplanar {
             let (piece, first) = (&pieces[i as usize], layout.vertices.len());
             layout.fragments.push(Record {
@@ -308,10 +312,13 @@ impl<'a> Builder<'a> {
                 first: first as u32,
                 count: piece.len,
             });
-            layout.vertices.extend_from_slice(&piece.padded_corners());
+            layout
+                .vertices
+                .extend_from_slice(&piece.padded_corners().map(|at| at + origin));
             layout.vertices.truncate(first + piece.len as usize);
             bounds = bounds.union(piece.bounds(simd));
         }
-        layout.bounds.push(bounds);
+        let (min, max) = (bounds.min + origin, bounds.max + origin);
+        layout.bounds.push(Aabb { min, max });
     }
 }

@@ -7,6 +7,7 @@
 use fearless_simd::{Level, Simd, f32x16};
 use glam::Vec3;
 
+use super::anchor::Anchor;
 use crate::memory::bytes;
 use crate::shape::{Boxes, Plane};
 use crate::simd::{LANES, bits, load};
@@ -51,6 +52,8 @@ pub(super) struct Record {
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
     pub nodes: Vec<Node>,
+    /// The nodes' planes count from here. Bounds and vertices are the world's.
+    pub anchor: Anchor,
     /// Around each node's whole subtree.
     pub bounds: Vec<Aabb>,
     pub fragments: Vec<Record>,
@@ -62,13 +65,14 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn with_capacity(fragments: usize, level: Level) -> Self {
+    pub fn with_capacity(fragments: usize, level: Level, anchor: Anchor) -> Self {
         Self {
             nodes: Vec::with_capacity(fragments),
             bounds: Vec::with_capacity(fragments),
             fragments: Vec::with_capacity(fragments),
             vertices: Vec::with_capacity(fragments * 4),
             level,
+            anchor,
             columns: Default::default(),
         }
     }

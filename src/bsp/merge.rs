@@ -47,7 +47,7 @@ impl<'a, T> Ordered<'a, T> {
         let (mut entities, mut descents) = (Vec::new(), Vec::new());
         if walk.viewpoint.is_valid() {
             entities.extend(hits.into_iter().map(|hit| {
-                let position = hit.position();
+                let position = hit.position() - walk.layout.anchor.origin;
                 descents.push(Descent {
                     entity: descents.len(),
                     position,
@@ -100,7 +100,8 @@ fn descend(walk: &Walk, mut descents: Vec<Descent>, mut overtake: impl FnMut(usi
             let descent = descents[i];
             let node = &walk.layout.nodes[descent.node as usize];
             let height = node.plane.height(descent.position.to_array());
-            let is_clear = height.abs() > height_error(&node.plane, descent.position);
+            let blur = walk.layout.anchor.blur(node.plane.normal);
+            let is_clear = height.abs() > height_error(&node.plane, descent.position) + blur;
             let in_front = if is_clear {
                 height > 0.0
             } else {

@@ -1,5 +1,6 @@
 #![doc = include_str!("../../docs/bsp.md")]
 
+mod anchor;
 mod build;
 mod contact;
 mod error;

@@ -79,6 +79,7 @@ struct Task {
 #[derive(Clone, Debug)]
 pub(super) struct Walk<'a> {
     pub layout: &'a Layout,
+    /// Counted from the layout's anchor.
     pub viewpoint: Viewpoint,
     pub nearest_first: bool,
     frustum: Option<&'a Frustum>,
@@ -94,7 +95,9 @@ pub(super) struct Walk<'a> {
 impl<'a> Walk<'a> {
     #[inline]
     pub fn new(layout: &'a Layout, viewpoint: Viewpoint, nearest_first: bool) -> Self {
-        let mut tasks = SmallVec::new();
+        let (mut tasks, Viewpoint { eye }) = (SmallVec::new(), viewpoint);
+        let eye = eye - (layout.anchor.origin * eye.w).extend(0.0);
+        let viewpoint = Viewpoint { eye };
         if viewpoint.is_valid() && !layout.nodes.is_empty() {
             tasks.push(Task {
                 node: 0,

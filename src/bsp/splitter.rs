@@ -3,6 +3,7 @@
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 use glam::DVec3;
 
+use super::anchor::Anchor;
 use super::piece::Piece;
 use super::slab::Slab;
 use crate::shape::magnitude;
@@ -20,6 +21,7 @@ const LOPSIDED: f32 = 0.8;
 pub(super) struct Set<'a> {
     pub pieces: &'a [Piece],
     pub members: &'a [u32],
+    pub anchor: &'a Anchor,
 }
 
 #[derive(Clone, Copy)]
@@ -60,11 +62,10 @@ impl Set<'_> {
             self.piece(spread.at(i)).slab
         });
         if count > PEELED && own.larger > LOPSIDED {
-            let helper = self.best(simd, tried, balance, true, |i| {
-                auxiliary(self.piece(spread.at(i)), i)
-            });
+            let plane = |i| self.anchor.thicken(auxiliary(self.piece(spread.at(i)), i));
+            let helper = self.best(simd, tried, balance, true, plane);
             if helper.cost < own.cost {
-                let slab = auxiliary(self.piece(spread.at(helper.candidate)), helper.candidate);
+                let slab = plane(helper.candidate);
                 return Splitter { slab, member: None };
             }
         }
@@ -240,6 +241,7 @@ pub(super) fn is_kin(splitter: &Piece, other: &Piece) -> bool {
 #[inline(always)]
 pub(super) fn refit<'a, S: Simd>(
     simd: S,
+    anchor: &Anchor,
     splitter: &Piece,
     coplanar: impl Iterator<Item = &'a Piece> + Clone,
 ) -> Option<Slab> {
@@ -264,7 +266,7 @@ pub(super) fn refit<'a, S: Simd>(
     for (slab, is_own) in [
         (splitter.slab, true),
         (largest.slab, false),
-        (widest, false),
+        (anchor.thicken(widest), false),
     ] {
         let mut held = 0;
         for piece in coplanar.clone() {
