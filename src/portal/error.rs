@@ -19,6 +19,10 @@ pub enum LevelError {
     EmptySector(SectorId),
     /// The sector's box at this position has a NaN, or its corners in the wrong order.
     BadBox(SectorId, usize),
+    /// The convex sector's corner at this position has a coordinate that is NaN or beyond ±1e18.
+    BadCorner(SectorId, usize),
+    /// The convex sector has fewer than three corners, or they lie on a line.
+    DegenerateSector(SectorId),
     /// The portal leads to a sector that the level does not have.
     LeadsNowhere(PortalId, SectorId),
     /// The portal has this sector on both sides.
@@ -43,6 +47,12 @@ impl fmt::Display for LevelError {
             Self::EmptySector(sector) => write!(f, "{sector} has no boxes"),
             Self::BadBox(sector, i) => {
                 write!(f, "box {i} of {sector} has a NaN or swapped corners")
+            }
+            Self::BadCorner(sector, i) => {
+                write!(f, "corner {i} of {sector} has a NaN or lies beyond ±1e18")
+            }
+            Self::DegenerateSector(sector) => {
+                write!(f, "{sector} needs three corners that are not on one line")
             }
             Self::LeadsNowhere(portal, to) => {
                 write!(f, "{portal} leads to {to}, which does not exist")

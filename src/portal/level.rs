@@ -2,16 +2,14 @@
 
 use std::fmt;
 
-use glam::Vec3;
-
 use super::light::Lights;
-use super::occupancy::Occupants;
 use super::opening::Opening;
-use super::strays::Strays;
-use super::{LevelError, Light, Scene};
-use crate::octree::COORDINATE_LIMIT;
+use super::sector::{Exit, Sector, Sectors};
+use super::set::Set;
+use super::space::Space;
+use super::{LevelError, Light, Scene, doorway};
 use crate::shape::vec3;
-use crate::{Aabb, Item, Octree};
+use crate::{Aabb, Select};
 
 /// A sector's number. A level counts its sectors from 0, as they are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,58 +32,23 @@ impl fmt::Display for PortalId {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Sector {
-    pub boxes: Vec<Aabb>,
-    /// Around its boxes and its portals, so that it reaches into the doorways of thick walls.
-    pub bounds: Aabb,
-    pub exits: Vec<Exit>,
-    pub occupants: Occupants,
-}
-
-impl Sector {
-    fn resize(&mut self, bounds: Aabb, lights: &mut Lights) {
-        if bounds != self.bounds {
-            lights.disturb(std::mem::replace(&mut self.bounds, bounds));
-            lights.disturb(bounds);
-        }
-    }
-}
-
-/// A portal, as seen from one of its sectors.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Exit {
-    /// Twice the portal's number, plus one for its second sector.
-    pub way: u32,
-    pub to: u32,
-}
-
-impl Exit {
-    #[inline]
-    pub fn portal(self) -> usize {
-        self.way as usize / 2
-    }
-}
-
-#[derive(Clone, Debug)]
 pub(super) struct Portal {
-    pub opening: Opening,
     pub open: bool,
-    sectors: [SectorId; 2],
+    pub opening: Opening,
+    /// Between its two sectors.
+    pub gap: f32,
+    sectors: [u32; 2],
 }
 
 /// The sectors of an indoor level, the portals between them, and its lights.
 #[derive(Clone, Default)]
 pub struct Level {
-    pub(super) sectors: Vec<Sector>,
+    pub(super) sectors: Sectors,
     pub(super) portals: Vec<Portal>,
     pub(super) lights: Lights,
-    /// Each box, by its sector's number.
-    pub(super) boxes: Octree<u32>,
-    pub(super) strays: Strays,
-    /// Of the index that the strays and occupants came from.
-    stamp: Option<u64>,
-    /// Whether `boxes`, and all that was derived from it, is out of date.
-    sectors_changed: bool,
+    /// What has changed since the last scene, or is next to something that has.
+    changed_sectors: Set,
+    changed_portals: Set,
 }
 
 impl Level {
@@ -101,16 +64,17 @@ impl Level {
         &mut self,
         boxes: impl IntoIterator<Item = Aabb>,
     ) -> Result<SectorId, LevelError> {
-        let id = SectorId(self.sectors.len());
-        let boxes = checked_boxes(id, boxes)?;
-        self.sectors.push(Sector {
-            boxes,
-            bounds: Aabb::EMPTY,
-            exits: Vec::new(),
-            occupants: Occupants::default(),
-        });
-        self.refit(id, true);
-        Ok(id)
+        self.add_space(|id| Space::of_boxes(id, boxes.into_iter()))
+    }
+
+    /// Adds a sector that is the convex hull of its corners, so that a room may lie at any angle.
+    ///
+    /// The corners may come in any order, and with repeats or points inside.
+    pub fn add_convex_sector<const N: usize>(
+        &mut self,
+        corners: impl IntoIterator<Item: Into<[f32; N]>>,
+    ) -> Result<SectorId, LevelError> {
+        self.add_space(|id| Space::of_corners(id, corners.into_iter().map(vec3).collect()))
     }
 
     /// Gives a sector new boxes. Its portals stay where they are.
@@ -119,13 +83,33 @@ impl Level {
         id: SectorId,
         boxes: impl IntoIterator<Item = Aabb>,
     ) -> Result<(), LevelError> {
-        let sector = (self.sectors.get_mut(id.0)).ok_or(LevelError::UnknownSector(id))?;
-        let boxes = checked_boxes(id, boxes)?;
-        if boxes != sector.boxes {
-            sector.boxes = boxes;
-            self.refit(id, true);
-        }
-        Ok(())
+        self.move_space(id, || Space::of_boxes(id, boxes.into_iter()))
+    }
+
+    /// Makes a sector the convex hull of new corners. Its portals stay where they are.
+    pub fn move_convex_sector<const N: usize>(
+        &mut self,
+        id: SectorId,
+        corners: impl IntoIterator<Item: Into<[f32; N]>>,
+    ) -> Result<(), LevelError> {
+        let corners = corners.into_iter().map(vec3);
+        self.move_space(id, || Space::of_corners(id, corners.collect()))
+    }
+
+    /// The sector that holds a point, its sides included.
+    ///
+    /// Of several, it is the one with the smallest bounds, so a house wins over the street around
+    /// it. Of equals, it is the first.
+    pub fn sector_at<const N: usize>(&self, point: impl Into<[f32; N]>) -> Option<SectorId> {
+        let mut best = None;
+        self.sectors.at(vec3(point), |id| {
+            let Aabb { min, max } = self.sectors.list[id as usize].space.bounds();
+            let rank = ((max - min).as_dvec3().element_product(), id);
+            if best.is_none_or(|best| rank < best) {
+                best = Some(rank);
+            }
+        });
+        best.map(|(_, id)| SectorId(id as usize))
     }
 
     /// Joins two sectors by an open portal: a flat, convex polygon, wound either way.
@@ -138,7 +122,7 @@ impl Level {
         let id = PortalId(self.portals.len());
         if let Some(unknown) = [a, b]
             .into_iter()
-            .find(|sector| sector.0 >= self.sectors.len())
+            .find(|sector| sector.0 >= self.sectors.list.len())
         {
             return Err(LevelError::LeadsNowhere(id, unknown));
         }
@@ -146,20 +130,17 @@ impl Level {
             return Err(LevelError::LeadsToItself(id, a));
         }
         let opening = Opening::new(id, corners.into_iter().map(vec3))?;
-        self.lights.disturb(opening.bounds);
-        for (way, (from, to)) in (2 * id.0 as u32..).zip([(a, b), (b, a)]) {
-            let sector = &mut self.sectors[from.0];
-            sector.exits.push(Exit {
-                way,
-                to: to.0 as u32,
-            });
-            sector.resize(sector.bounds.union(opening.bounds), &mut self.lights);
+        let (portal, sectors) = (id.0 as u32, [a.0 as u32, b.0 as u32]);
+        for (from, to) in [(a, sectors[1]), (b, sectors[0])] {
+            self.sectors.list[from.0].exits.push(Exit { portal, to });
         }
         self.portals.push(Portal {
-            opening,
             open: true,
-            sectors: [a, b],
+            opening,
+            gap: 0.0,
+            sectors,
         });
+        self.changed_portals.insert(portal);
         Ok(id)
     }
 
@@ -173,11 +154,8 @@ impl Level {
         let opening = Opening::new(id, corners.into_iter().map(vec3))?;
         if opening.corners != portal.opening.corners {
             self.lights.disturb(portal.opening.bounds);
-            self.lights.disturb(opening.bounds);
             portal.opening = opening;
-            for sector in portal.sectors {
-                self.refit(sector, false);
-            }
+            self.changed_portals.insert(id.0 as u32);
         }
         Ok(())
     }
@@ -203,78 +181,113 @@ impl Level {
         self.lights.set(lights);
     }
 
-    /// The level with the entities of `index` in it, ready for any number of cameras.
+    /// The level with entities in it, ready for any number of cameras. They are those of an
+    /// `&index`, or of a [`Selection`](crate::Selection) such as `index.layers(mask)`.
     ///
-    /// The first call after a rebuild, or after a sector moves, finds the entities that are in no
-    /// sector. The first after the lights change indexes them. Other calls cost next to nothing.
-    pub fn scene<'a, K: Send + Sync, T: Send + Sync>(
+    /// It costs what has changed in the level since the last call, and nothing for the entities.
+    pub fn scene<'a, K: Send + Sync, T: Send + Sync, S: Select<'a, K, T>>(
         &'a mut self,
-        index: &'a Octree<K, T>,
-    ) -> Scene<'a, K, T> {
-        let sectors_changed = std::mem::take(&mut self.sectors_changed);
-        if sectors_changed {
-            let boxes = (0..).zip(&self.sectors).flat_map(|(id, sector)| {
-                (sector.boxes.iter()).map(move |bounds| (id, Item::aabb(bounds.min, bounds.max)))
-            });
-            self.boxes.rebuild_from(boxes);
-            self.strays
-                .set_sectors(self.boxes.iter().map(|hit| hit.bounds()));
+        entities: S,
+    ) -> Scene<'a, K, T, S::Filter> {
+        self.update();
+        Scene {
+            level: self,
+            entities: entities.select(),
         }
-        self.lights.update(&self.boxes, sectors_changed);
-        if self.stamp.replace(index.stamp()) != Some(index.stamp()) || sectors_changed {
-            self.sectors
-                .iter_mut()
-                .for_each(|sector| sector.occupants.forget());
-            self.strays.find(index);
-        }
-        Scene { level: self, index }
     }
 
-    fn refit(&mut self, id: SectorId, boxes_changed: bool) {
-        let sector = &mut self.sectors[id.0];
-        if boxes_changed {
+    fn add_space(
+        &mut self,
+        space: impl FnOnce(SectorId) -> Result<Space, LevelError>,
+    ) -> Result<SectorId, LevelError> {
+        let id = SectorId(self.sectors.list.len());
+        self.sectors.list.push(Sector::new(space(id)?));
+        self.change_space(id);
+        Ok(id)
+    }
+
+    fn move_space(
+        &mut self,
+        id: SectorId,
+        space: impl FnOnce() -> Result<Space, LevelError>,
+    ) -> Result<(), LevelError> {
+        let sector = (self.sectors.list.get_mut(id.0)).ok_or(LevelError::UnknownSector(id))?;
+        let space = space()?;
+        if space != sector.space {
             self.lights.disturb(sector.bounds);
-            self.sectors_changed = true;
+            sector.space = space;
+            self.change_space(id);
         }
-        let doorways = (sector.exits.iter()).map(|exit| self.portals[exit.portal()].opening.bounds);
-        let parts = sector.boxes.iter().copied().chain(doorways);
-        sector.resize(parts.fold(Aabb::EMPTY, Aabb::union), &mut self.lights);
+        Ok(())
+    }
+
+    fn change_space(&mut self, SectorId(id): SectorId) {
+        self.sectors.change(id, self.sectors.list[id].bounds);
+        self.changed_sectors.insert(id as u32);
+        for exit in &self.sectors.list[id].exits {
+            self.changed_portals.insert(exit.portal);
+        }
+    }
+
+    /// Works out again whatever follows from the changes.
+    fn update(&mut self) {
+        for &id in self.changed_portals.members() {
+            let portal = &mut self.portals[id as usize];
+            let spaces = (portal.sectors).map(|id| &self.sectors.list[id as usize].space);
+            self.lights.disturb(portal.opening.bounds);
+            portal.gap = doorway::fit(&mut portal.opening, spaces);
+            self.lights.disturb(portal.opening.bounds);
+            for sector in portal.sectors {
+                self.changed_sectors.insert(sector);
+            }
+        }
+        let (widest, mut may_differ) = (self.sectors.widest_margin, false);
+        for i in 0..self.changed_sectors.members().len() {
+            let [before, after] = self.fit(self.changed_sectors.members()[i] as usize);
+            may_differ |= before != after && before.max(after) >= widest;
+        }
+        if may_differ {
+            self.fit_sealed_sectors();
+        }
+        self.changed_portals.clear();
+        self.changed_sectors.clear();
+        self.sectors.update();
+        self.lights.update(&self.sectors);
+    }
+
+    /// Sectors with no portal go by the widest margin of the others.
+    fn fit_sealed_sectors(&mut self) {
+        let others = (self.sectors.list.iter()).filter(|sector| !sector.exits.is_empty());
+        self.sectors.widest_margin = others.map(|sector| sector.margin).fold(0.0, f32::max);
+        for id in 0..self.sectors.list.len() {
+            if self.sectors.list[id].exits.is_empty() {
+                self.fit(id);
+            }
+        }
+    }
+
+    /// Returns the sector's margin, before and after.
+    fn fit(&mut self, id: usize) -> [f32; 2] {
+        let sector = &mut self.sectors.list[id];
+        let (bounds, margin, growth) = (sector.bounds, sector.margin, sector.growth());
+        sector.fit(&self.portals, self.sectors.widest_margin);
+        if (bounds, margin) != (sector.bounds, sector.margin) || !sector.walls.is_empty() {
+            self.lights.disturb(bounds);
+            self.lights.disturb(sector.bounds);
+        }
+        if growth != sector.growth() {
+            self.sectors.change(id, bounds);
+        }
+        [margin, self.sectors.list[id].margin]
     }
 }
 
 impl fmt::Debug for Level {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (f.debug_struct("Level"))
-            .field("sectors", &self.sectors.len())
+            .field("sectors", &self.sectors.list.len())
             .field("portals", &self.portals.len())
             .field("lights", &self.lights.list.len())
             .finish()
     }
-}
-
-fn checked_boxes(
-    id: SectorId,
-    boxes: impl IntoIterator<Item = Aabb>,
-) -> Result<Vec<Aabb>, LevelError> {
-    let clamp = |at: Vec3| {
-        at.clamp(
-            Vec3::splat(-COORDINATE_LIMIT),
-            Vec3::splat(COORDINATE_LIMIT),
-        )
-    };
-    let check = |(i, bounds): (usize, Aabb)| {
-        let clamped = || Aabb::new(clamp(bounds.min), clamp(bounds.max));
-        bounds
-            .is_valid()
-            .then(clamped)
-            .ok_or(LevelError::BadBox(id, i))
-    };
-    let boxes: Vec<_> = boxes
-        .into_iter()
-        .enumerate()
-        .map(check)
-        .collect::<Result<_, _>>()?;
-    (!boxes.is_empty())
-        .then_some(boxes)
-        .ok_or(LevelError::EmptySector(id))
 }

@@ -3,18 +3,23 @@
 use std::f32::consts::{PI, TAU};
 use std::sync::OnceLock;
 
-use fearless_simd::{f32x16, mask32x16, prelude::*};
+use bitvec::vec::BitVec;
+use fearless_simd::{f32x16, prelude::*};
 use glam::{Vec2, Vec3};
 
 use super::ROUNDING;
-use super::block::Block;
+use super::finder::{Finder, Placed};
+use super::reach::{point_slack, slack, widened};
+use super::sector::Sectors;
+use super::set::Set;
 use super::trace::Trace;
 use crate::octree::COORDINATE_LIMIT;
-use crate::shape::{Plane, padded_radius, vec3};
-use crate::{Aabb, Item, Octree, Sphere};
+use crate::shape::{Boxes, Plane, padded_radius, vec3};
+use crate::simd::bits;
+use crate::{Aabb, Region, Sphere};
 
-/// The layer of lights that are in no sector. The rest are on the next.
-pub(super) const OUTSIDE: u32 = 1;
+/// Changes in more separate places than this are merged.
+const MAX_DISTURBED: usize = 64;
 
 /// A point light or a spot light.
 ///
@@ -95,32 +100,32 @@ impl Light {
                 (0..8).map(move |side| {
                     let turn = Vec2::from_angle(side as f32 * TAU / 8.0) * cone.cos;
                     let normal = cone.axis * (cone.sin + ROUNDING) + across * turn.x + up * turn.y;
-                    super::trace::widened(apex, normal.as_dvec3())
+                    widened(apex, normal.as_dvec3())
                 })
             })
     }
 
-    /// Which of a block's entities it would reach if there were no walls.
-    #[inline(always)]
-    pub(super) fn reaches<S: Simd>(&self, simd: S, block: &Block) -> mask32x16<S> {
-        let boxes = block.boxes(simd);
-        let apex = Aabb::point(self.position()).corners().splat(boxes.min[0]);
-        let in_range = boxes.gap_squared(&apex).simd_le(self.sphere.limit);
-        let Some(Cone { axis, sin, cos }) = self.cone else {
-            return in_range;
-        };
+    #[inline]
+    pub(super) fn is_spot(&self) -> bool {
+        self.cone.is_some()
+    }
 
-        // The cone against the sphere around each box, which is exact for a point.
+    /// Tests the cone against the sphere around each box, which is exact for a point.
+    #[inline(always)]
+    pub(super) fn in_cone<S: Simd>(&self, boxes: &Boxes<f32x16<S>>) -> u32 {
+        let Some(Cone { axis, sin, cos }) = self.cone else {
+            return u32::MAX;
+        };
         let (mut center, mut size) = (boxes.min, boxes.min);
         for i in 0..3 {
-            center[i] = (boxes.min[i] + boxes.max[i]) * 0.5 - apex.min[i];
+            center[i] = (boxes.min[i] + boxes.max[i]) * 0.5 - self.position()[i];
             size[i] = boxes.max[i] - boxes.min[i];
         }
         let [x, y, z] = center;
         let along = x * axis.x + y * axis.y + z * axis.z;
         let aside = length([x - along * axis.x, y - along * axis.y, z - along * axis.z]);
-        let slack = block.slack(simd) + (self.position().abs().element_sum() * ROUNDING + 1e-18);
-        in_range & (aside * cos - along * sin).simd_le(length(size) * 0.5 + slack)
+        let slack = slack(boxes) + (point_slack(self.position()) + 1e-18);
+        bits((aside * cos - along * sin).simd_le(length(size) * 0.5 + slack))
     }
 }
 
@@ -129,14 +134,24 @@ fn length<S: Simd>([x, y, z]: [f32x16<S>; 3]) -> f32x16<S> {
     (x * x + y * y + z * z).sqrt()
 }
 
+impl Placed for Light {
+    fn boxes(&self) -> impl Iterator<Item = Aabb> {
+        self.is_valid().then(|| self.bounds()).into_iter()
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Lights {
     pub list: Vec<Light>,
     /// Each light's path through the portals, found when a view first needs it.
     pub traces: Vec<OnceLock<Trace>>,
-    /// The box around each valid light.
-    pub index: Octree<u32>,
-    changed: bool,
+    /// Whether each light is in no sector.
+    pub outside: BitVec,
+    finder: Finder,
+    /// Those whose place in `outside` is out of date.
+    changed: Set,
+    /// Where the level has changed since the last update.
+    disturbed: Vec<Aabb>,
 }
 
 impl Lights {
@@ -144,43 +159,60 @@ impl Lights {
         let mut count = 0;
         for light in lights {
             if self.list.get(count) != Some(&light) {
-                self.changed = true;
                 if count == self.list.len() {
                     self.list.push(light);
                     self.traces.push(OnceLock::new());
                 }
                 (self.list[count], self.traces[count]) = (light, OnceLock::new());
+                self.finder.change(count);
+                self.changed.insert(count as u32);
             }
             count += 1;
         }
-        self.changed |= count < self.list.len();
+        (count..self.list.len()).for_each(|removed| self.finder.change(removed));
         self.list.truncate(count);
         self.traces.truncate(count);
+        self.outside.resize(count, false);
     }
 
-    /// Forgets the paths that a change within `bounds` could alter.
+    /// Notes that the level has changed within `bounds`.
     pub fn disturb(&mut self, bounds: Aabb) {
-        // The index may be out of date, but only for lights that have no path.
-        for hit in self.index.within(bounds) {
-            self.traces.get_mut(hit.id() as usize).map(OnceLock::take);
+        // A sector and its portals move together, and one search does for them all.
+        let is_full = self.disturbed.len() >= MAX_DISTURBED;
+        match self
+            .disturbed
+            .iter_mut()
+            .rfind(|it| is_full || it.intersects(&bounds))
+        {
+            Some(earlier) => *earlier = earlier.union(bounds),
+            None => self.disturbed.extend(bounds.is_valid().then_some(bounds)),
         }
     }
 
-    pub fn update(&mut self, sectors: &Octree<u32>, sectors_changed: bool) {
-        if !(std::mem::take(&mut self.changed) || sectors_changed) {
-            return;
+    /// Forgets what the changes could alter.
+    pub fn update(&mut self, sectors: &Sectors) {
+        for bounds in self.disturbed.drain(..) {
+            self.finder.within(&self.list, bounds, |id, _| {
+                self.traces[id as usize].take();
+                if bounds.intersects(&Aabb::point(self.list[id as usize].position())) {
+                    self.changed.insert(id);
+                }
+            });
         }
-        let valid = (0..).zip(&self.list).filter(|(_, light)| light.is_valid());
-        self.index.rebuild_from(valid.map(|(id, light)| {
-            let inside = sectors
-                .within(Aabb::point(light.position()))
-                .next()
-                .is_some();
-            let bounds = light.bounds();
-            (
-                id,
-                Item::aabb(bounds.min, bounds.max).layers(OUTSIDE << u32::from(inside)),
-            )
-        }));
+        for &id in self.changed.members() {
+            if let Some(light) = self.list.get(id as usize) {
+                let mut is_outside = light.is_valid();
+                sectors.at(light.position(), |_| is_outside = false);
+                self.outside.set(id as usize, is_outside);
+            }
+        }
+        self.changed.clear();
+        self.finder.tree(&self.list);
+    }
+
+    /// Visits the lights whose boxes touch `region`.
+    #[inline]
+    pub fn within(&self, region: impl Region, mut visit: impl FnMut(u32)) {
+        self.finder.within(&self.list, region, |id, _| visit(id));
     }
 }

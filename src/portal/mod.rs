@@ -1,18 +1,33 @@
 #![doc = include_str!("../../docs/portals.md")]
 
-mod block;
+// The level.
+mod doorway;
 mod error;
+mod finder;
+mod hull;
 mod level;
 mod light;
-mod lighting;
-mod occupancy;
 mod opening;
-mod scene;
+mod sector;
 mod set;
-mod shadow;
-mod strays;
+mod space;
+
+// Where rays go.
 mod trace;
 mod tracer;
+mod window;
+
+// The entities that they reach.
+mod occupants;
+mod reach;
+mod shadow;
+mod shine;
+mod slots;
+mod strays;
+
+// The results.
+mod lighting;
+mod scene;
 mod visibility;
 
 pub use bitvec;

@@ -3,29 +3,30 @@
 use std::fmt;
 
 use super::Level;
-use crate::{Hit, Octree};
+use crate::{Hit, Octree, Selection, Unfiltered};
 
 /// A [`Level`] with the entities of an index in it, from [`Level::scene`].
 ///
-/// It is `Copy` and `Sync`, so that cameras can share it across threads.
-pub struct Scene<'a, K, T = ()> {
+/// It is `Sync`, so that cameras can share it across threads, and `Copy` when its filter is.
+pub struct Scene<'a, K, T = (), F = Unfiltered> {
     pub(super) level: &'a Level,
-    pub(super) index: &'a Octree<K, T>,
+    pub(super) entities: Selection<'a, K, T, F>,
 }
 
-impl<K, T> Clone for Scene<'_, K, T> {
+impl<K, T, F: Clone> Clone for Scene<'_, K, T, F> {
     fn clone(&self) -> Self {
-        *self
+        let (level, entities) = (self.level, self.entities.clone());
+        Self { level, entities }
     }
 }
 
-impl<K, T> Copy for Scene<'_, K, T> {}
+impl<K, T, F: Copy> Copy for Scene<'_, K, T, F> {}
 
-impl<K, T> fmt::Debug for Scene<'_, K, T> {
+impl<K, T, F> fmt::Debug for Scene<'_, K, T, F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scene")
             .field("level", self.level)
-            .field("index", self.index)
+            .field("entities", &self.entities)
             .finish()
     }
 }

@@ -2,6 +2,7 @@
 
 use bitvec::prelude::*;
 
+/// Sectors, portals or lights, by number.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Set {
     bits: BitVec,
@@ -9,32 +10,34 @@ pub(super) struct Set {
 }
 
 impl Set {
-    /// Empties the set, for numbers below `limit`.
     #[inline]
-    pub fn reset(&mut self, limit: usize) {
-        let words = self.bits.as_raw_mut_slice();
+    pub fn clear(&mut self) {
         for member in self.members.drain(..) {
-            words[locate(member).0] = 0;
+            self.bits.set(member as usize, false);
         }
-        if self.bits.len() != limit {
-            self.bits.resize(limit, false);
-        }
+    }
+
+    /// Empties the set, and gives it exactly `len` bits.
+    #[inline]
+    pub fn reset(&mut self, len: usize) {
+        self.clear();
+        self.bits.resize(len, false);
     }
 
     /// Whether it is new.
-    #[inline(always)]
+    #[inline]
     pub fn insert(&mut self, number: u32) -> bool {
-        let (word, bit) = locate(number);
-        let word = &mut self.bits.as_raw_mut_slice()[word];
-        let new = *word & bit == 0;
-        *word |= bit;
-        if new {
+        if self.bits.len() <= number as usize {
+            self.bits.resize(number as usize + 1, false);
+        }
+        let is_new = !self.bits.replace(number as usize, true);
+        if is_new {
             self.members.push(number);
         }
-        new
+        is_new
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn contains(&self, number: usize) -> bool {
         self.bits.get(number).is_some_and(|bit| *bit)
     }
@@ -48,9 +51,4 @@ impl Set {
     pub fn bits(&self) -> &BitSlice {
         &self.bits
     }
-}
-
-#[inline(always)]
-fn locate(number: u32) -> (usize, usize) {
-    ((number / usize::BITS) as usize, 1 << (number % usize::BITS))
 }

@@ -7,10 +7,13 @@
 use fearless_simd::{f32x16, prelude::*};
 use glam::Vec3;
 
-use super::block::Block;
+use super::occupants::Leaves;
+use super::reach::{in_front, slack};
+use super::slots::{Block, SlotSet, narrow};
 use super::{Light, ROUNDING};
-use crate::shape::Plane;
-use crate::simd::bits;
+use crate::octree::Vectors;
+use crate::shape::{Boxes, Plane};
+use crate::simd::{bits, dispatch};
 use crate::{Aabb, Region};
 
 /// A convex region that is both lit and seen.
@@ -20,27 +23,29 @@ pub(super) struct Receiver {
     /// height above it.
     entries: Vec<(Plane, f32)>,
     exits: Vec<(Plane, f32)>,
+    /// Around the region and the light, and so around whatever shadows the region.
+    between: Option<Aabb>,
+    blocks: Vec<Block>,
 }
 
 impl Receiver {
     /// Whether the part of `bounds` in front of all the planes may hold anything that is in range.
     #[inline(always)]
     pub fn exists(light: &Light, bounds: Aabb, planes: [&[Plane]; 3]) -> bool {
-        let (slack, corners) = (slack(bounds), bounds.corners());
-        let (at, radius) = (light.position().to_array(), light.radius());
-        let light_slack = radius * ROUNDING + self::slack(Aabb::point(light.position()));
-        let cuts_off = |plane: &Plane| {
-            (plane.highest(&corners) < -slack) | (plane.height(at) < -radius - light_slack)
-        };
-        bounds.is_valid()
-            && light.sphere.intersects(&bounds)
-            && !planes.into_iter().flatten().any(cuts_off)
+        if !light.sphere.intersects(&bounds) {
+            return false;
+        }
+        let (corners, apex) = (bounds.corners(), Aabb::point(light.position()).corners());
+        let reach = light.radius() * (1.0 + ROUNDING);
+        (planes.into_iter()).all(|it| in_front(it, &corners, 0.0) && in_front(it, &apex, reach))
     }
 
     #[inline(always)]
     pub fn set(&mut self, light: &Light, bounds: Aabb, planes: [&[Plane]; 3]) {
         self.entries.clear();
         self.exits.clear();
+        let between = bounds.union(Aabb::point(light.position()));
+        self.between = Some(between.grown(Vec3::splat(slack(&between.corners()))));
         let corners = bounds.corners();
         for plane in planes.into_iter().flatten() {
             if plane.lowest(&corners) < 0.0 {
@@ -79,26 +84,62 @@ impl Receiver {
         }
     }
 
-    /// The entities of `block` whose shadows may enter the region.
+    /// Adds to `casters` those of `blocks` whose shadows may enter the region. Returns how many
+    /// tests that took.
+    pub fn cast_entities(
+        &mut self,
+        (entities, light): (&Vectors, &Light),
+        blocks: &[Block],
+        casters: &mut SlotSet,
+    ) -> usize {
+        let mut left = std::mem::take(&mut self.blocks);
+        left.clear();
+        left.extend_from_slice(blocks);
+        if let Some(between) = self.between.filter(|_| !left.is_empty()) {
+            dispatch!(entities.level(), simd => {
+                narrow!(simd, entities, left, |boxes| {
+                    bits(between.corners().splat(boxes.min[0]).overlaps(&boxes))
+                });
+                narrow!(simd, entities, left, |boxes| self.shadowed_by(simd, light, &boxes));
+            });
+            casters.insert(&left);
+        }
+        self.blocks = left;
+        blocks.len()
+    }
+
+    /// The same for a crowd, whose leaves are taken whole.
+    pub fn cast_leaves(
+        &self,
+        (entities, light): (&Vectors, &Light),
+        leaves: &mut [Leaves],
+        casters: &mut SlotSet,
+    ) -> usize {
+        dispatch!(entities.level(), simd => for Leaves { node, lanes } in leaves.iter_mut() {
+            let children = entities.children(simd, *node);
+            let casting = *lanes & self.shadowed_by(simd, light, &children.boxes);
+            for run in children.runs(casting) {
+                casters.insert_run(run);
+            }
+            *lanes &= !casting;
+        });
+        leaves.len()
+    }
+
     #[inline(always)]
-    pub fn shadowed_by<S: Simd>(&self, simd: S, light: &Light, block: &Block) -> u16 {
-        let (boxes, slack) = (block.boxes(simd), block.slack(simd));
+    fn shadowed_by<S: Simd>(&self, simd: S, light: &Light, boxes: &Boxes<f32x16<S>>) -> u32 {
+        let slack = slack(boxes);
         let apex = Aabb::point(light.position()).corners().splat(slack);
         // These hold 1 - u, which is a plane's height at the entity over its height at the light.
         let mut first = f32x16::splat(simd, 0.0);
         let mut last =
-            -(boxes.gap_squared(&apex).sqrt() * light.radius().recip().min(f32::MAX)) + 1.0;
+            -(boxes.gap_squared_to(apex.min).sqrt() * light.radius().recip().min(f32::MAX)) + 1.0;
         for (plane, inverse) in &self.entries {
-            first = first.max((plane.highest(&boxes) + slack) * *inverse);
+            first = first.max((plane.highest(boxes) + slack) * *inverse);
         }
         for (plane, inverse) in &self.exits {
-            last = last.min((plane.highest(&boxes) + slack) * *inverse);
+            last = last.min((plane.highest(boxes) + slack) * *inverse);
         }
-        bits(first.simd_le(last + ROUNDING)) as u16
+        bits(first.simd_le(last + ROUNDING))
     }
-}
-
-#[inline(always)]
-fn slack(bounds: Aabb) -> f32 {
-    (-bounds.min).max(bounds.max).element_sum() * ROUNDING
 }

@@ -2,14 +2,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-use glam::{DVec3, Vec3};
+use glam::Vec3;
 
-use super::ROUNDING;
-use super::block::Block;
 use crate::Aabb;
+use crate::prefetch::prefetch_run;
 use crate::shape::Plane;
-use crate::simd::bits;
 
 /// The rays that reach a sector by one chain of portals.
 #[derive(Clone, Debug)]
@@ -19,6 +16,8 @@ pub(super) struct Beam {
     pub room: u32,
     /// The beam that it was narrowed from.
     pub parent: Option<u32>,
+    /// Whether some of its rays come by way of sectors other than its ancestors'.
+    pub is_merged: bool,
     /// The planes around it, facing inwards.
     pub planes: Range<usize>,
     /// The part of the last portal that it passes, which is nothing in the apex's own sectors.
@@ -31,8 +30,14 @@ pub(super) struct Beam {
 #[derive(Clone, Debug)]
 pub(super) struct Room {
     pub sector: u32,
+    /// Whether rays start in it.
+    pub is_start: bool,
+    /// Around its beams.
+    pub bounds: Aabb,
     /// Positions in [`Trace::by_room`].
     pub beams: Range<usize>,
+    /// Likewise, of one or two beams that hold all the others.
+    pub coarse: Range<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,8 +49,10 @@ pub(super) struct Trace {
     pub by_room: Vec<u32>,
     pub planes: Vec<Plane>,
     pub windows: Vec<Vec3>,
-    /// Whether some rays reach a beam by way of sectors other than its ancestors'.
+    /// Whether any beam may have rays that come by way of sectors other than its ancestors'.
     pub tangled: bool,
+    /// Whether it has so many beams somewhere that one stands in for them, or may have to.
+    pub is_blurred: bool,
 }
 
 impl Trace {
@@ -55,7 +62,16 @@ impl Trace {
         self.by_room.clear();
         self.planes.clear();
         self.windows.clear();
-        self.tangled = false;
+        (self.tangled, self.is_blurred) = (false, false);
+    }
+
+    /// Starts to load what a search reads, which the last rebuild has pushed out of the cache.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_run(&self.rooms, 0, self.rooms.len().min(8));
+        prefetch_run(&self.beams, 0, self.beams.len().min(8));
+        prefetch_run(&self.planes, 0, self.planes.len().min(40));
+        prefetch_run(&self.by_room, 0, 1);
     }
 
     /// Whether the apex is in a sector.
@@ -66,18 +82,26 @@ impl Trace {
 
     pub fn group_into_rooms(&mut self) {
         self.by_room.extend(0..self.beams.len() as u32);
-        self.by_room
-            .sort_unstable_by_key(|&i| (self.beams[i as usize].sector, i));
+        (self.by_room).sort_unstable_by_key(|&i| (self.beams[i as usize].sector, i));
         for (position, &i) in self.by_room.iter().enumerate() {
             let beam = &mut self.beams[i as usize];
-            match self.rooms.last_mut() {
-                Some(room) if room.sector == beam.sector => room.beams.end += 1,
-                _ => self.rooms.push(Room {
+            if (self.rooms.last()).is_none_or(|room| room.sector != beam.sector) {
+                self.rooms.push(Room {
                     sector: beam.sector,
-                    beams: position..position + 1,
-                }),
+                    is_start: false,
+                    bounds: Aabb::EMPTY,
+                    beams: position..position,
+                    coarse: 0..0,
+                });
             }
             beam.room = self.rooms.len() as u32 - 1;
+            let room = &mut self.rooms[beam.room as usize];
+            room.is_start |= beam.parent.is_none();
+            if beam.bounds.is_valid() {
+                room.bounds = room.bounds.union(beam.bounds);
+            }
+            room.beams.end += 1;
+            room.coarse = room.beams.clone();
         }
     }
 
@@ -87,43 +111,14 @@ impl Trace {
         position.ok().map(|i| &self.rooms[i])
     }
 
+    /// The beams at these positions in [`by_room`](Self::by_room).
     #[inline(always)]
-    pub fn beams_in(&self, room: &Room) -> impl Iterator<Item = &Beam> {
-        self.by_room[room.beams.clone()]
-            .iter()
-            .map(|&i| &self.beams[i as usize])
-    }
-
-    /// Around the part of a room that its beams cross.
-    pub fn bounds(&self, room: &Room) -> Aabb {
-        (self.beams_in(room).map(|beam| beam.bounds))
-            .filter(Aabb::is_valid)
-            .fold(Aabb::EMPTY, Aabb::union)
+    pub fn beams_at(&self, positions: &Range<usize>) -> impl Iterator<Item = &Beam> + use<'_> {
+        (self.by_room[positions.clone()].iter()).map(|&i| &self.beams[i as usize])
     }
 
     #[inline(always)]
     pub fn planes(&self, beam: &Beam) -> &[Plane] {
         &self.planes[beam.planes.clone()]
     }
-
-    /// Those of the `candidates` in a block of `room` that some beam touches.
-    #[inline(always)]
-    pub fn touches<S: Simd>(&self, simd: S, room: &Room, block: &Block, candidates: u16) -> u16 {
-        let mut missed = candidates;
-        for beam in self.beams_in(room) {
-            if missed == 0 {
-                break;
-            }
-            missed &= !(bits(block.in_front(simd, self.planes(beam))) as u16);
-        }
-        candidates & !missed
-    }
-}
-
-/// The plane through `point`, moved back by as much as rounding could move it forwards.
-#[inline]
-pub(super) fn widened(point: DVec3, normal: DVec3) -> Plane {
-    let mut plane = Plane::through(point, normal);
-    plane.offset += point.abs().element_sum() as f32 * ROUNDING + f32::MIN_POSITIVE;
-    plane
 }

@@ -2,30 +2,32 @@
 //!
 //! Each chain of portals keeps a beam of its own: merged beams would leak light through walls. The
 //! work is in `f64` with the apex at the origin, so beams need no padding, hardly overlap, and grow
-//! in number with the corners in sight rather than with the paths through the level.
+//! in number with the corners in sight rather than with the paths through the level. Only where
+//! there are very many does one beam around them all take their place.
 
 use std::ops::Range;
 
 use glam::{DVec3, DVec4, Vec3};
 
-use super::ROUNDING;
-use super::level::{Exit, Level};
 use super::opening::Opening;
+use super::reach::{in_front, widened};
+use super::sector::{Exit, MAX_WINDOWS};
 use super::set::Set;
-use super::trace::{Beam, Trace, widened};
+use super::trace::{Beam, Trace};
+use super::window::Window;
+use super::{Level, SectorId};
 use crate::Aabb;
-use crate::shape::polygon::{self, Side, area_vector, edges};
-use crate::shape::{Plane, magnitude};
+use crate::shape::Plane;
 
-/// After this many beams one way through a portal, a last one takes the whole portal. That bounds
-/// the work on any level.
-const MAX_BEAMS: u32 = 128;
-/// Lengths below this share of the coordinates are noise.
-const NOISE: f64 = 1e-11;
+/// After this many beams into a sector, a last one passes all its portals. That bounds the work on
+/// any level.
+const MAX_BEAMS: u32 = 64;
 
 /// An eye or a light.
 pub(super) struct Source<'a> {
     pub apex: Vec3,
+    /// The sector that its rays start in, if not those around the apex.
+    pub start: Option<SectorId>,
     /// Planes around all its rays.
     pub sides: &'a [Plane],
     /// Where its rays end: a plane, a squared distance, and a box around both.
@@ -40,9 +42,7 @@ pub(super) struct Source<'a> {
 #[derive(Clone, Debug)]
 struct Passage {
     entry: Option<Exit>,
-    /// Positions in [`Tracer::planes`].
-    planes: Range<usize>,
-    /// The last beam that took the same way, and how many have, with this one.
+    /// The last beam into the same sector, and how many there are with this one.
     previous: Option<u32>,
     count: u32,
 }
@@ -51,245 +51,285 @@ struct Passage {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tracer {
     passages: Vec<Passage>,
-    /// Relative to the apex.
+    /// The trace's planes, relative to the apex.
     planes: Vec<DVec4>,
-    /// For each way through a portal, the last beam that took it.
+    /// For each sector, the last beam into it.
     latest: Vec<Option<u32>>,
-    /// The sectors that all the source's rays start in.
-    roots: Set,
-    window: Vec<DVec3>,
-    spare: Vec<DVec3>,
+    /// The sectors in which one beam holds all the rays that could come.
+    full: Set,
+    window: Window,
 }
 
 impl Tracer {
     pub fn trace(&mut self, level: &Level, source: &Source, trace: &mut Trace) {
         trace.clear();
-        self.roots.reset(level.sectors.len());
-        self.latest.resize(2 * level.portals.len(), None);
-        self.planes.clear();
-        self.planes
-            .extend(source.sides.iter().map(|side| relative(side, source.apex)));
         trace.planes.extend(source.sides);
-        for hit in level.boxes.within(Aabb::point(source.apex)) {
-            self.add_root(level, source, hit.id(), trace);
-        }
+        self.full.clear();
+        self.latest.resize(level.sectors.list.len(), None);
+        self.planes.clear();
+        (self.planes).extend(source.sides.iter().map(|side| source.relative(side)));
+
+        let mut tracing = Tracing {
+            level,
+            source,
+            apex: source.apex.as_dvec3(),
+            far: source.far.map(|far| source.relative(&far)),
+            buffers: self,
+            trace,
+        };
+        tracing.start();
         let mut beam = 0;
-        while beam < trace.beams.len() {
-            let entry = self.passages[beam].entry.map(Exit::portal);
-            for &exit in &level.sectors[trace.beams[beam].sector as usize].exits {
-                if level.portals[exit.portal()].open && entry != Some(exit.portal()) {
-                    self.pass(level, source, beam, exit, trace);
-                }
-            }
+        while beam < tracing.trace.beams.len() {
+            tracing.leave_sector(beam);
             beam += 1;
         }
-        for exit in self.passages.drain(..).filter_map(|passage| passage.entry) {
-            self.latest[exit.way as usize] = None;
-        }
-        trace.group_into_rooms();
-    }
+        tracing.trace.group_into_rooms();
+        (0..tracing.trace.rooms.len()).for_each(|room| tracing.add_coarse_beam(room));
 
-    fn add_root(&mut self, level: &Level, source: &Source, sector: u32, trace: &mut Trace) {
-        if !self.roots.insert(sector) {
+        self.passages.clear();
+        for room in &trace.rooms {
+            self.latest[room.sector as usize] = None;
+        }
+    }
+}
+
+/// One trace in the making.
+struct Tracing<'a> {
+    level: &'a Level,
+    source: &'a Source<'a>,
+    apex: DVec3,
+    far: Option<DVec4>,
+    buffers: &'a mut Tracer,
+    trace: &'a mut Trace,
+}
+
+impl<'a> Tracing<'a> {
+    fn start(&mut self) {
+        let (level, apex) = (self.level, self.source.apex);
+        if let Some(SectorId(sector)) = self.source.start {
+            if sector < level.sectors.list.len() {
+                self.start_in(sector as u32);
+            }
             return;
         }
-        let planes = 0..source.sides.len();
-        let bounds = level.sectors[sector as usize]
-            .bounds
-            .intersection(source.bounds);
-        trace.tangled |= trace.is_enclosed();
-        trace.beams.push(Beam {
+        level.sectors.at(apex, |sector| self.start_in(sector));
+        if self.trace.is_enclosed() || level.sectors.widest_margin == 0.0 {
+            return;
+        }
+        // In the doorway of a thick wall, rays start on both sides.
+        let around = Aabb::point(apex).grown(Vec3::splat(level.sectors.widest_margin));
+        level.sectors.within(around, |sector, _| {
+            for &exit in &level.sectors.list[sector as usize].exits {
+                if self.opening(exit).is_near(self.apex, 0.0) {
+                    self.start_in(sector);
+                    self.start_in(exit.to);
+                }
+            }
+        });
+    }
+
+    fn start_in(&mut self, sector: u32) {
+        self.trace.tangled |= self.trace.is_enclosed();
+        if self.buffers.full.insert(sector) {
+            let beam = self.whole_beam(sector);
+            self.add(beam, None);
+        }
+    }
+
+    /// Continues a beam through the portals of its sector.
+    fn leave_sector(&mut self, beam: usize) {
+        let sector = &self.level.sectors.list[self.trace.beams[beam].sector as usize];
+        let came_from = self.came_from(beam);
+        for exits in sector.exits.chunk_by(|a, b| a.to == b.to) {
+            let to = exits[0].to;
+            if let Some(wall) = sector.walls.iter().find(|wall| wall.to == to) {
+                if wall.is_flat && came_from == Some(to) {
+                    continue;
+                }
+                let mut met = exits.iter().filter(|&&exit| self.may_pass(beam, exit));
+                if met.nth(MAX_WINDOWS).is_some() {
+                    self.trace.tangled |= !wall.is_flat;
+                    self.trace.is_blurred = true;
+                    let portal = u32::MAX;
+                    self.pass(beam, Exit { portal, to }, &wall.around);
+                    continue;
+                }
+            }
+            for &exit in exits {
+                if self.may_pass(beam, exit) {
+                    self.pass(beam, exit, self.opening(exit));
+                }
+            }
+        }
+    }
+
+    /// A quick test, which most portals fail.
+    #[inline]
+    fn may_pass(&self, beam: usize, exit: Exit) -> bool {
+        let portal = &self.level.portals[exit.portal as usize];
+        let (entry, bounds) = (self.buffers.passages[beam].entry, portal.opening.bounds);
+        if !portal.open || entry.is_some_and(|entry| entry.portal == exit.portal) {
+            return false;
+        }
+        let planes = self.trace.planes(&self.trace.beams[beam]);
+        (self.source.reaches(bounds) && in_front(planes, &bounds.corners(), 0.0))
+            || self.is_at(&portal.opening)
+    }
+
+    fn pass(&mut self, beam: usize, exit: Exit, opening: &Opening) {
+        if self.is_at(opening) {
+            return self.start_in(exit.to);
+        }
+        if !self.clip(opening, self.trace.beams[beam].planes.clone()) {
+            return;
+        }
+        // Rays that come back to a sector are still in the beam that they left.
+        let is_back = self.came_from(beam) == Some(exit.to);
+        if is_back || self.buffers.full.contains(exit.to as usize) || self.is_covered(exit) {
+            self.trace.tangled = true;
+            return;
+        }
+        let latest = self.buffers.latest[exit.to as usize];
+        if latest.is_some_and(|i| self.buffers.passages[i as usize].count == MAX_BEAMS) {
+            return self.fill(beam, exit.to, opening);
+        }
+        self.add_window(beam, exit.to, Some(exit));
+    }
+
+    /// Adds a last beam to a sector, around all its portals.
+    fn fill(&mut self, parent: usize, sector: u32, like: &Opening) {
+        self.trace.tangled = true;
+        let exits = self.level.sectors.list[sector as usize].exits.iter();
+        let portals = exits.map(|exit| &self.level.portals[exit.portal as usize]);
+        let open = portals.filter(|it| it.open && self.source.reaches(it.opening.bounds));
+        let around = like.box_around(open.flat_map(|portal| portal.opening.vertices()));
+        if self.is_at(&around) || !self.clip(&around, 0..self.source.sides.len()) {
+            return self.start_in(sector);
+        }
+        self.buffers.full.insert(sector);
+        self.add_window(parent, sector, None);
+    }
+
+    /// Gives a room of more than two beams one around them all, for when it is crowded.
+    fn add_coarse_beam(&mut self, number: usize) {
+        let (trace, room) = (&*self.trace, self.trace.rooms[number].clone());
+        if room.beams.len() <= 2 {
+            return;
+        }
+        let windows =
+            (trace.beams_at(&room.beams)).flat_map(|it| &trace.windows[it.window.clone()]);
+        let like = self.opening(self.level.sectors.list[room.sector as usize].exits[0]);
+        let first = self.buffers.passages[trace.by_room[room.beams.start] as usize].entry;
+        let entry = first.and_then(|exit| self.level.portals.get(exit.portal as usize));
+        let like = entry.map_or(like, |portal| &portal.opening);
+        let around = (!room.is_start).then(|| like.box_around(windows.map(|at| at.as_dvec3())));
+
+        let mut beam = self.whole_beam(room.sector);
+        if around.is_some_and(|it| !self.is_at(&it) && self.clip(&it, beam.planes.clone())) {
+            beam.planes = self.add_planes();
+        }
+        (beam.room, beam.bounds, beam.is_merged) = (number as u32, room.bounds, true);
+        let trace = &mut *self.trace;
+        trace.rooms[number].coarse = trace.by_room.len()..trace.by_room.len() + 1;
+        trace.is_blurred = true;
+        trace.by_room.push(trace.beams.len() as u32);
+        trace.beams.push(beam);
+    }
+
+    fn opening(&self, exit: Exit) -> &'a Opening {
+        &self.level.portals[exit.portal as usize].opening
+    }
+
+    /// The sector that all of a beam's rays come from, if there is one.
+    fn came_from(&self, beam: usize) -> Option<u32> {
+        let (beams, entry) = (&self.trace.beams, self.buffers.passages[beam].entry);
+        (entry.and(beams[beam].parent)).map(|parent| beams[parent as usize].sector)
+    }
+
+    /// Whether the apex is so near an opening that it does not narrow the rays.
+    #[inline]
+    fn is_at(&self, opening: &Opening) -> bool {
+        opening.is_near(self.apex, self.source.near.into())
+    }
+
+    /// Makes the window the part of `opening` within some planes. Returns whether rays reach any.
+    fn clip(&mut self, opening: &Opening, planes: Range<usize>) -> bool {
+        let (window, planes) = (&mut self.buffers.window, &self.buffers.planes[planes]);
+        window.load(opening, self.apex);
+        window.clip(planes.iter().chain(&self.far)) && self.source.reaches(window.bounds(self.apex))
+    }
+
+    /// Whether one of the earlier beams through this exit holds the whole window.
+    fn is_covered(&self, exit: Exit) -> bool {
+        let buffers = &*self.buffers;
+        let passage = |i: u32| &buffers.passages[i as usize];
+        let planes = |i: u32| &buffers.planes[self.trace.beams[i as usize].planes.clone()];
+        std::iter::successors(buffers.latest[exit.to as usize], |&i| passage(i).previous)
+            .any(|i| passage(i).entry == Some(exit) && buffers.window.is_in_front(planes(i)))
+    }
+
+    /// All the source's rays, within one sector.
+    fn whole_beam(&self, sector: u32) -> Beam {
+        let bounds = self.level.sectors.list[sector as usize].bounds;
+        Beam {
             sector,
             room: 0,
             parent: None,
-            planes: planes.clone(),
+            is_merged: false,
+            planes: 0..self.source.sides.len(),
             window: 0..0,
-            bounds,
-        });
-        self.passages.push(Passage {
-            entry: None,
-            planes,
-            previous: None,
-            count: 0,
-        });
+            bounds: bounds.intersection(self.source.bounds),
+        }
     }
 
-    /// Continues a beam through a portal.
-    fn pass(&mut self, level: &Level, source: &Source, beam: usize, exit: Exit, trace: &mut Trace) {
-        let (opening, apex) = (
-            &level.portals[exit.portal()].opening,
-            source.apex.as_dvec3(),
-        );
-        if opening.is_near(apex, source.near.into()) {
-            trace.tangled = true;
-            return self.add_root(level, source, exit.to, trace);
-        }
-        if !source.reaches(opening.bounds) {
-            return;
-        }
-        self.load(opening, apex);
-        let noise = magnitude(&self.window) * NOISE;
-        let far = source.far.map(|far| relative(&far, source.apex));
-        for plane in self.planes[self.passages[beam].planes.clone()]
-            .iter()
-            .chain(&far)
-        {
-            clip(&mut self.window, &mut self.spare, *plane, noise);
-            if self.window.is_empty() {
-                return;
-            }
-        }
-        let edge_on = opening.normal.dot(self.window[0]).abs() <= noise;
-        let bounds = Aabb::around(self.window.iter().map(|at| (at + apex).as_vec3()));
-        let length: f64 = edges(&self.window)
-            .map(|(from, to)| (to - from).abs().max_element())
-            .sum();
-        let too_thin = area_vector(&self.window).dot(opening.normal) <= length * noise;
-        if edge_on
-            || too_thin
-            || !source.reaches(bounds.grown(Vec3::splat(opening.thickness as f32)))
-        {
-            return;
-        }
+    /// Adds the beam beyond the window.
+    fn add_window(&mut self, parent: usize, sector: u32, entry: Option<Exit>) {
+        let (whole, planes) = (self.whole_beam(sector), self.add_planes());
+        let (window, windows) = (&self.buffers.window, &mut self.trace.windows);
+        let first = windows.len();
+        windows.extend(window.corners.iter().map(|at| (at + self.apex).as_vec3()));
+        let beam = Beam {
+            parent: Some(parent as u32),
+            planes,
+            window: first..windows.len(),
+            bounds: window.bounds_within(whole.bounds, self.apex),
+            ..whole
+        };
+        self.add(beam, entry);
+    }
 
-        let previous = self.latest[exit.way as usize];
-        let count = 1 + previous.map_or(0, |i| self.passages[i as usize].count);
-        if count > MAX_BEAMS
-            || self.roots.contains(exit.to as usize)
-            || self.is_covered(previous, noise)
-        {
-            trace.tangled = true;
-            return;
-        }
-        if count == MAX_BEAMS {
-            trace.tangled = true;
-            self.load(opening, apex);
-        }
-        self.latest[exit.way as usize] = Some(trace.beams.len() as u32);
-        let planes = self.add_planes(opening, apex, noise, trace);
-        self.passages.push(Passage {
-            entry: Some(exit),
-            planes: planes.clone(),
+    /// Adds the window's planes, here and to the trace alike.
+    fn add_planes(&mut self) -> Range<usize> {
+        let (planes, first) = (&mut self.buffers.planes, self.trace.planes.len());
+        self.buffers.window.planes().for_each(|plane| {
+            planes.push(plane);
+            let normal = plane.truncate();
+            (self.trace.planes).push(widened(self.apex - normal * plane.w, normal));
+        });
+        first..planes.len()
+    }
+
+    fn add(&mut self, beam: Beam, entry: Option<Exit>) {
+        let (passages, number) = (&mut self.buffers.passages, self.trace.beams.len() as u32);
+        let previous = self.buffers.latest[beam.sector as usize].replace(number);
+        let count = 1 + previous.map_or(0, |i| passages[i as usize].count);
+        passages.push(Passage {
+            entry,
             previous,
             count,
         });
-        let space = level.sectors[exit.to as usize]
-            .bounds
-            .intersection(source.bounds);
-        let first = trace.windows.len();
-        trace
-            .windows
-            .extend(self.window.iter().map(|at| (at + apex).as_vec3()));
-        trace.beams.push(Beam {
-            sector: exit.to,
-            room: 0,
-            parent: Some(beam as u32),
-            planes,
-            window: first..trace.windows.len(),
-            bounds: self.bounds_within(space, opening, apex),
-        });
-    }
-
-    fn load(&mut self, opening: &Opening, apex: DVec3) {
-        self.window.clear();
-        self.window
-            .extend(opening.corners.iter().map(|at| at - apex));
-    }
-
-    /// Whether one of the earlier beams through this portal holds the whole window.
-    fn is_covered(&self, latest: Option<u32>, noise: f64) -> bool {
-        let passage = |i: u32| &self.passages[i as usize];
-        let mut earlier = std::iter::successors(latest.map(passage), |it| it.previous.map(passage));
-        let holds = |plane: &DVec4| self.window.iter().all(|&at| height(*plane, at) >= -noise);
-        earlier.any(|passage| self.planes[passage.planes.clone()].iter().all(holds))
-    }
-
-    /// Adds the planes around the rays beyond the window, here and to `trace` alike.
-    fn add_planes(
-        &mut self,
-        opening: &Opening,
-        apex: DVec3,
-        noise: f64,
-        trace: &mut Trace,
-    ) -> Range<usize> {
-        let (first, depth) = (self.planes.len(), opening.normal.dot(self.window[0]));
-        for (from, to) in edges(&self.window) {
-            // A very short edge has no reliable direction, and the beam is only wider without it.
-            if (to - from).abs().max_element() > 1e3 * noise {
-                let normal = from.cross(to - from).normalize_or_zero() * depth.signum();
-                self.planes.push(normal.extend(0.0));
-                trace.planes.push(widened(apex, normal));
-            }
-        }
-        // Set back a little, so that a second portal in the same doorway lies beyond it.
-        let (onwards, depth) = (
-            opening.normal * depth.signum(),
-            depth.abs() - 2.0 * opening.thickness,
-        );
-        self.planes.push(onwards.extend(-depth));
-        trace.planes.push(widened(apex + onwards * depth, onwards));
-        first..self.planes.len()
-    }
-
-    /// A box around the part of `space` that the rays beyond the window cross.
-    fn bounds_within(&self, space: Aabb, opening: &Opening, apex: DVec3) -> Aabb {
-        let onwards = opening.normal / opening.normal.dot(self.window[0]);
-        let depths = [space.min, space.max].map(|corner| (corner.as_dvec3() - apex) * onwards);
-        let stretch = depths[0].max(depths[1]).element_sum().max(1.0);
-        let corners = (self.window.iter()).flat_map(|&at| [at, at * stretch]);
-        let slack = Vec3::splat(
-            2.0 * opening.thickness as f32 + apex.abs().element_sum() as f32 * ROUNDING,
-        );
-        Aabb::around(corners.map(|at| (at + apex).as_vec3()))
-            .grown(slack)
-            .intersection(space)
+        self.trace.beams.push(beam);
     }
 }
 
 impl Source<'_> {
     #[inline]
     fn reaches(&self, bounds: Aabb) -> bool {
-        Aabb::point(self.apex)
-            .corners()
-            .gap_squared(&bounds.corners())
-            <= self.limit
+        bounds.corners().gap_squared_to(self.apex.to_array()) <= self.limit
     }
-}
 
-#[inline]
-fn relative(plane: &Plane, apex: Vec3) -> DVec4 {
-    plane
-        .normal
-        .as_dvec3()
-        .extend(plane.precise_height(apex.as_dvec3()))
-}
-
-#[inline(always)]
-fn height(plane: DVec4, at: DVec3) -> f64 {
-    plane.truncate().dot(at) + plane.w
-}
-
-/// Keeps the part of `window` in front of `plane`.
-#[inline(always)]
-fn clip(window: &mut Vec<DVec3>, spare: &mut Vec<DVec3>, plane: DVec4, noise: f64) {
-    let (mut ahead, mut behind) = (false, false);
-    for &at in window.iter() {
-        ahead |= height(plane, at) > noise;
-        behind |= height(plane, at) < -noise;
+    #[inline]
+    fn relative(&self, plane: &Plane) -> DVec4 {
+        (plane.normal.as_dvec3()).extend(plane.precise_height(self.apex.as_dvec3()))
     }
-    if !behind {
-        return;
-    }
-    spare.clear();
-    if ahead {
-        let locate = |i: usize| match height(plane, window[i]) {
-            height if height > noise => (Side::Front, height),
-            height if height < -noise => (Side::Back, height),
-            height => (Side::On, height),
-        };
-        polygon::split(window, locate, |side, at| {
-            spare.extend((side != Side::Back).then_some(at))
-        });
-    }
-    std::mem::swap(window, spare);
 }

@@ -1,30 +1,33 @@
 //! What a camera sees.
 
 use bitvec::slice::BitSlice;
-use fearless_simd::{Simd, dispatch};
 use glam::Vec3;
 
-use super::block::Block;
+use super::occupants::Search;
+use super::reach::Reach;
 use super::scene::{check_stamp, hits};
 use super::set::Set;
+use super::slots::SlotLists;
+use super::strays::Strays;
 use super::trace::Trace;
 use super::tracer::{Source, Tracer};
-use super::{Scene, SectorId};
+use super::{Level, Scene, SectorId};
+use crate::octree::Vectors;
 use crate::shape::vec3;
-use crate::simd::{bits, ones};
-use crate::{Frustum, Hit, Octree};
+use crate::{Aabb, Filter, Frustum, Hit, Octree};
 
 /// The sectors and entities that one camera sees. Keep it from frame to frame, for its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Visibility {
     pub(super) sectors: Set,
-    pub(super) entities: Set,
+    entities: SlotLists,
     pub(super) trace: Trace,
     /// None if the camera was bad, or there has been none.
     pub(super) frustum: Option<Frustum>,
     pub(super) stamp: Option<u64>,
     tracer: Tracer,
-    crowd: Vec<Block>,
+    pub(super) search: Search,
+    strays: Strays,
 }
 
 impl Visibility {
@@ -42,7 +45,7 @@ impl Visibility {
         &self,
         index: &'a Octree<K, T>,
     ) -> impl ExactSizeIterator<Item = Hit<'a, K, T>> + Clone {
-        hits(index, self.stamp, self.entities.members())
+        hits(index, self.stamp, self.entities.slots())
     }
 
     /// The sectors to draw, each once.
@@ -60,7 +63,7 @@ impl Visibility {
     #[track_caller]
     pub fn sees<K, T>(&self, hit: Hit<'_, K, T>) -> bool {
         check_stamp(hit.tree(), self.stamp);
-        self.entities.contains(hit.slot())
+        self.entity_bits().get(hit.slot()).is_some_and(|bit| *bit)
     }
 
     /// Whether this sector is to be drawn.
@@ -68,9 +71,9 @@ impl Visibility {
         self.sectors.contains(sector.0)
     }
 
-    /// A bit for each item, in the order of [`Octree::iter`].
+    /// A bit for each item, by its [`Hit::slot`].
     pub fn entity_bits(&self) -> &BitSlice {
-        self.entities.bits()
+        self.search.found.bits()
     }
 
     /// A bit for each sector, by its number.
@@ -81,7 +84,11 @@ impl Visibility {
     /// The visible part of each portal, with the sector seen through it. The narrowed frustum runs
     /// from the eye through these corners, so they also give a scissor rectangle.
     pub fn windows(&self) -> impl Iterator<Item = (SectorId, &[Vec3])> {
-        let narrowed = self.trace.beams.iter().filter(|beam| beam.parent.is_some());
+        let narrowed = self
+            .trace
+            .beams
+            .iter()
+            .filter(|beam| !beam.window.is_empty());
         narrowed.map(|beam| {
             (
                 SectorId(beam.sector as usize),
@@ -90,29 +97,47 @@ impl Visibility {
         })
     }
 
-    #[inline(always)]
-    fn collect<S: Simd, K, T>(&mut self, simd: S, scene: &Scene<K, T>, frustum: &Frustum) {
+    fn look(
+        &mut self,
+        (level, entities): (&Level, &Vectors),
+        start: Option<SectorId>,
+        eye: Vec3,
+        frustum: &Frustum,
+    ) {
+        self.sectors.reset(level.sectors.list.len());
+        self.entities.clear();
+        self.search.found.reset(entities.slots());
+        self.trace.clear();
+        self.frustum = (eye.is_finite() && frustum.hull.is_valid()).then_some(*frustum);
+        if self.frustum.is_none() {
+            return;
+        }
+        if let Some(mut source) = source(eye, frustum) {
+            source.start = start;
+            // A mirror's near plane is the mirror, and lets the eye see past no other wall.
+            let sector = start.and_then(|id| level.sectors.list.get(id.0));
+            if sector.is_some_and(|sector| sector.bounds.distance(Aabb::point(eye)) > 0.0) {
+                source.near = 0.0;
+            }
+            self.tracer.trace(level, &source, &mut self.trace);
+        }
+
+        if !self.trace.is_enclosed() {
+            (level.sectors).within(frustum, |sector, _| _ = self.sectors.insert(sector));
+        }
         for room in &self.trace.rooms {
             self.sectors.insert(room.sector);
-            let blocks = scene.occupants(room.sector).unwrap_or_else(|| {
-                self.crowd.clear();
-                scene.search_room(&self.trace, room, frustum, &mut self.crowd);
-                &self.crowd
-            });
-            for block in blocks {
-                let mut seen = self.trace.touches(simd, room, block, block.live);
-                if seen != 0 {
-                    seen &= bits(frustum.touches(&block.boxes(simd))) as u16;
-                }
-                for lane in ones(seen.into()) {
-                    self.entities.insert(block.slots[lane]);
-                }
-            }
         }
+        let (sectors, reach, trace) = (&level.sectors, Reach::Camera(frustum), &self.trace);
+        self.search.run(sectors, entities, reach, trace);
+        (self.strays).find(sectors, entities, reach, trace.is_enclosed());
+        let found = &mut self.search.found;
+        found.insert(&self.strays.found);
+        self.entities.push(entities.level(), found, [found; 2]);
     }
 }
 
-impl<K, T> Scene<'_, K, T> {
+impl<K, T, F: Filter<K, T>> Scene<'_, K, T, F> {
     /// Finds what a perspective camera at `eye` sees, and leaves it in `visibility`.
     ///
     /// If the eye is in no sector, or the frustum does not spread from it (an orthographic camera),
@@ -123,32 +148,27 @@ impl<K, T> Scene<'_, K, T> {
         frustum: &Frustum,
         visibility: &mut Visibility,
     ) {
-        let (level, eye, out) = (self.level, vec3(eye), visibility);
-        out.sectors.reset(level.sectors.len());
-        out.entities.reset(self.index.len());
-        out.trace.clear();
-        out.stamp = Some(self.index.stamp());
-        out.frustum = (eye.is_finite() && frustum.hull.is_valid()).then_some(*frustum);
-        if out.frustum.is_none() {
-            return;
-        }
-        if let Some(source) = source(eye, frustum) {
-            out.tracer.trace(level, &source, &mut out.trace);
-        }
-        if out.trace.is_enclosed() {
-            dispatch!(self.index.simd_level(), simd => out.collect(simd, self, frustum));
-            for slot in level.strays.within(frustum) {
-                out.entities.insert(slot);
-            }
-        } else {
-            level
-                .boxes
-                .within(frustum)
-                .for_each(|hit| _ = out.sectors.insert(hit.id()));
-            self.index
-                .within(frustum)
-                .for_each(|hit| _ = out.entities.insert(hit.slot() as u32));
-        }
+        self.look_in(None, vec3(eye), frustum, visibility);
+    }
+
+    /// [`look`](Self::look), starting in `sector` wherever the eye is. It suits a mirror, whose
+    /// reflected eye stands behind the wall, and a camera that trails its player into one.
+    ///
+    /// If the level has no such sector, the frustum alone decides.
+    pub fn look_from<const N: usize>(
+        &self,
+        sector: SectorId,
+        eye: impl Into<[f32; N]>,
+        frustum: &Frustum,
+        visibility: &mut Visibility,
+    ) {
+        self.look_in(Some(sector), vec3(eye), frustum, visibility);
+    }
+
+    fn look_in(&self, start: Option<SectorId>, eye: Vec3, frustum: &Frustum, out: &mut Visibility) {
+        out.stamp = Some(self.entities.tree().stamp());
+        (self.entities)
+            .with_vectors(|entities| out.look((self.level, entities), start, eye, frustum));
     }
 }
 
@@ -169,6 +189,7 @@ fn source(eye: Vec3, frustum: &Frustum) -> Option<Source<'_>> {
         .all(|height| height.abs() <= tolerance)
         .then(|| Source {
             apex: eye,
+            start: None,
             sides: &frustum.planes[..4],
             far: Some(frustum.planes[far]),
             limit: f32::INFINITY,

@@ -42,6 +42,14 @@ pub struct Building {
     /// For each room, the number of its sector. Rooms that share one have no wall between them.
     pub sectors: Vec<usize>,
     pub to_world: DAffine3,
+    /// Of each wall, floor and ceiling, half of which lies in each room.
+    pub thickness: f64,
+    /// How far each sector stops short of its walls.
+    pub gap: f64,
+    /// The most that a portal lies off the middle of its wall.
+    pub offset: f64,
+    /// Whether each room is given by its corners, rather than by the box around them.
+    pub is_convex: bool,
 }
 
 impl Building {
@@ -52,6 +60,10 @@ impl Building {
             walls: Vec::new(),
             sectors: (0..count).collect(),
             to_world: DAffine3::IDENTITY,
+            thickness: 0.0,
+            gap: 0.0,
+            offset: 0.0,
+            is_convex: false,
         };
         for room in 0..count {
             let inner = (building.cell(room) + 1).cmplt(rooms);
@@ -71,6 +83,17 @@ impl Building {
         Self::new(IVec3::new(side, 1, side), |_| {
             vec![Door::rectangle(dvec2(3.5, 0.0), dvec2(4.5, 2.0))]
         })
+    }
+
+    /// Three rooms in a row, with `across` by `up` windows in each wall between them.
+    pub fn halls(across: u8, up: u8) -> Self {
+        let pitch = dvec2(ROOM.z, ROOM.y) / dvec2(across.into(), up.into());
+        let window = |x: u8, y: u8| {
+            let corner = dvec2(x.into(), y.into());
+            Door::rectangle((corner + 0.2) * pitch, (corner + 0.8) * pitch)
+        };
+        let windows = (0..across).flat_map(|x| (0..up).map(move |y| window(x, y)));
+        Self::new(IVec3::new(3, 1, 1), |_| windows.clone().collect())
     }
 
     pub fn cell(&self, room: usize) -> IVec3 {
@@ -94,20 +117,38 @@ impl Building {
         self.world(DVec3::new(rng.f64(), rng.f64(), rng.f64()) * ROOM * self.rooms.as_dvec3())
     }
 
+    /// The corners of a room's sector.
+    pub fn room_corners(&self, room: usize) -> [Vec3; 8] {
+        let inset = self.thickness / 2.0 + self.gap;
+        let (min, size) = (
+            self.cell(room).as_dvec3() * ROOM + inset,
+            ROOM - 2.0 * inset,
+        );
+        let corner = |i: i32| IVec3::new(i & 1, i >> 1 & 1, i >> 2).as_dvec3();
+        std::array::from_fn(|i| self.world(min + size * corner(i as i32)))
+    }
+
+    /// The corners of the portal for door `i` in a room's wall across `axis`.
+    pub fn portal_corners(&self, [room, axis, i]: [usize; 3]) -> impl Iterator<Item = Vec3> {
+        let offset = self.offset * ((room * 7 + axis * 3 + i) as f64).cos();
+        let [normal, u, v] = [axis, wall_axes(axis)[0], wall_axes(axis)[1]].map(|i| DVec3::AXES[i]);
+        let origin = (self.cell(room).as_dvec3() + normal) * ROOM + normal * offset;
+        let outline = self.walls[room][axis][i].outline.iter();
+        outline.map(move |at| self.world(origin + u * at.x + v * at.y))
+    }
+
     /// The level, and each portal's room, axis and place among that wall's doors.
     pub fn level(&self) -> (Level, Vec<(PortalId, [usize; 3])>) {
         let (mut level, mut portals) = (Level::new(), Vec::new());
-        let mut boxes = vec![Vec::new(); self.sectors.iter().max().unwrap() + 1];
+        let mut sectors = vec![Vec::new(); self.sectors.iter().max().unwrap() + 1];
         for (room, &sector) in self.sectors.iter().enumerate() {
-            let corners = (0..8).map(|i| self.cell(room) + IVec3::new(i & 1, i >> 1 & 1, i >> 2));
-            let corners = corners.map(|cell| self.world(cell.as_dvec3() * ROOM));
-            boxes[sector].push(Aabb::new(
-                corners.clone().reduce(Vec3::min).unwrap(),
-                corners.reduce(Vec3::max).unwrap(),
-            ));
+            sectors[sector].push(self.room_corners(room));
         }
-        for boxes in boxes {
-            level.add_sector(boxes).unwrap();
+        for rooms in sectors {
+            match rooms[..] {
+                [corners] if self.is_convex => level.add_convex_sector(corners).unwrap(),
+                _ => level.add_sector(rooms.into_iter().map(bounds)).unwrap(),
+            };
         }
         for (room, axis) in
             (0..self.walls.len()).flat_map(|room| [0, 1, 2].map(|axis| (room, axis)))
@@ -115,12 +156,8 @@ impl Building {
             for (i, door) in self.walls[room][axis].iter().enumerate() {
                 let next = self.cell(room) + IVec3::AXES[axis];
                 let [a, b] = [room, self.room(next)].map(|room| SectorId(self.sectors[room]));
-                let [u, v] = wall_axes(axis).map(|axis| DVec3::AXES[axis]);
-                let corners = door
-                    .outline
-                    .iter()
-                    .map(|at| self.world(next.as_dvec3() * ROOM + u * at.x + v * at.y));
                 if a != b {
+                    let corners = self.portal_corners([room, axis, i]);
                     let portal = level.add_portal(a, b, corners).unwrap();
                     level.set_open(portal, door.open).unwrap();
                     portals.push((portal, [room, axis, i]));
@@ -138,6 +175,12 @@ impl Building {
             margin,
         }
     }
+}
+
+/// The box around a room.
+pub fn bounds(corners: [Vec3; 8]) -> Aabb {
+    let extreme = |pick: fn(_, _) -> _| corners.into_iter().fold(corners[0], pick);
+    Aabb::new(extreme(Vec3::min), extreme(Vec3::max))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -207,28 +250,61 @@ impl Oracle<'_> {
             self.to_local.transform_point3(from),
             self.to_local.transform_vector3(direction),
         );
-        let mut cell = self.building.cell(room);
+        let (mut cell, mut entered) = (self.building.cell(room), 0.0);
         loop {
-            let ahead = IVec3::from(direction.cmpgt(DVec3::ZERO));
-            let lengths = (((cell + ahead).as_dvec3() * ROOM - from) / direction).abs();
+            let (from, ahead) = (from - cell.as_dvec3() * ROOM, direction.cmpgt(DVec3::ZERO));
+            let lengths = ((DVec3::from(ahead) * ROOM - from) / direction).abs();
             let axis = lengths.min_position();
-            if lengths[axis] >= limit {
-                return limit;
+            let length = lengths[axis].min(limit);
+            if let Some(length) = self.enters_wall(cell, from, direction, [entered, length]) {
+                return length;
             }
-            let at = from + direction * lengths[axis] - cell.as_dvec3() * ROOM;
-            let mut lower = cell;
-            lower[axis] += ahead[axis] - 1;
-            cell[axis] += ahead[axis] * 2 - 1;
-            let passes =
-                |door: &Door| door.passes(wall_axes(axis).map(|i| at[i]).into(), self.margin);
-            if lower[axis] < 0
-                || !self.building.walls[self.building.room(lower)][axis]
-                    .iter()
-                    .any(passes)
-            {
-                return lengths[axis];
+            let at = from + direction * length;
+            if length == limit || !self.has_hole(cell, axis, ahead.test(axis), &[at]) {
+                return length;
             }
+            cell[axis] += if ahead.test(axis) { 1 } else { -1 };
+            entered = length;
         }
+    }
+
+    /// Whether one hole in a room's wall holds all these points, which count from the room's corner.
+    fn has_hole(&self, mut cell: IVec3, axis: usize, is_upper: bool, points: &[DVec3]) -> bool {
+        cell[axis] -= i32::from(!is_upper);
+        let in_wall = |at: &DVec3| wall_axes(axis).map(|i| at[i]).into();
+        let holds = |door: &Door| (points.iter()).all(|at| door.passes(in_wall(at), self.margin));
+        cell[axis] >= 0 && (self.building.walls[self.building.room(cell)][axis].iter()).any(holds)
+    }
+
+    /// Where a ray meets a room's half of a thick wall, between two lengths.
+    fn enters_wall(&self, cell: IVec3, from: DVec3, ray: DVec3, ends: [f64; 2]) -> Option<f64> {
+        if self.building.thickness == 0.0 {
+            return None;
+        }
+        let half = self.building.thickness / 2.0 + self.margin;
+        let meets = |(axis, is_upper): (usize, bool)| {
+            let face = if is_upper { ROOM[axis] - half } else { half };
+            let crossing = (face - from[axis]) / ray[axis];
+            let (first, last) = match ray[axis].is_sign_positive() == is_upper {
+                true => (crossing.max(ends[0]), ends[1]),
+                false => (ends[0], crossing.min(ends[1])),
+            };
+            // A hole is convex, so a ray is in it between any two points that are.
+            let at = |length: f64| from + ray * length;
+            let is_free = |length| self.has_hole(cell, axis, is_upper, &[at(first), at(length)]);
+            if first > last || is_free(last) {
+                return None;
+            }
+            let steps = (1..8).map(|step| first + (last - first) * f64::from(step) / 8.0);
+            Some(
+                steps
+                    .take_while(|&length| is_free(length))
+                    .last()
+                    .unwrap_or(first),
+            )
+        };
+        let walls = (0..3).flat_map(|axis| [(axis, false), (axis, true)]);
+        walls.filter_map(meets).reduce(f64::min)
     }
 
     fn is_clear(&self, from: Vec3, to: DVec3) -> bool {

@@ -7,7 +7,7 @@ use hecs_spatial::portal::{Level, Light, Lighting, PortalId, SectorId, Visibilit
 use hecs_spatial::{Aabb, Frustum, Hit, Item, Octree, WorldIndex};
 use scenes::building::{Building, Door};
 
-fn frustum(eye: Vec3, forward: Vec3) -> Frustum {
+pub fn frustum(eye: Vec3, forward: Vec3) -> Frustum {
     Frustum::new(
         directx::perspective(1.5, 1.5, 0.1, 500.0)
             * view::look_to_mat4(eye, forward.normalize(), Vec3::Y),
@@ -15,21 +15,21 @@ fn frustum(eye: Vec3, forward: Vec3) -> Frustum {
 }
 
 /// A point 1 m above the floor.
-fn at(x: f32, z: f32) -> Vec3 {
+pub fn at(x: f32, z: f32) -> Vec3 {
     vec3(x, 1.0, z)
 }
 
-fn room(min: [f32; 2], max: [f32; 2]) -> Aabb {
+pub fn room(min: [f32; 2], max: [f32; 2]) -> Aabb {
     Aabb::new([min[0], 0.0, min[1]], [max[0], 3.0, max[1]])
 }
 
 /// A doorway 1 m wide in a wall across the x axis.
-fn doorway(x: f32, z: f32) -> [Vec3; 4] {
+pub fn doorway(x: f32, z: f32) -> [Vec3; 4] {
     [(0.0, -0.5), (0.0, 0.5), (2.0, 0.5), (2.0, -0.5)].map(|(y, aside)| vec3(x, y, z + aside))
 }
 
 /// Two rooms of 8 m that meet at x = 8, with doorways there.
-fn two_rooms(doorways: &[f32]) -> Level {
+pub fn two_rooms(doorways: &[f32]) -> Level {
     let mut level = Level::new();
     let [a, b] = [0.0, 8.0].map(|x| level.add_sector([room([x, 0.0], [x + 8.0, 8.0])]).unwrap());
     for &z in doorways {
@@ -38,7 +38,7 @@ fn two_rooms(doorways: &[f32]) -> Level {
     level
 }
 
-fn points(points: &[Vec3]) -> Octree<usize> {
+pub fn points(points: &[Vec3]) -> Octree<usize> {
     points
         .iter()
         .map(|&at| Item::point(at))
@@ -46,22 +46,22 @@ fn points(points: &[Vec3]) -> Octree<usize> {
         .collect()
 }
 
-fn sorted<'a>(hits: impl Iterator<Item = Hit<'a, usize>>) -> Vec<usize> {
+pub fn sorted<'a>(hits: impl Iterator<Item = Hit<'a, usize>>) -> Vec<usize> {
     let mut ids: Vec<_> = hits.map(|hit| hit.id()).collect();
     ids.sort();
     ids
 }
 
-#[derive(Debug)]
-struct Outcome {
-    sectors: Vec<usize>,
-    drawn: Vec<usize>,
-    windows: usize,
+#[derive(Debug, PartialEq)]
+pub struct Outcome {
+    pub sectors: Vec<usize>,
+    pub drawn: Vec<usize>,
+    pub windows: usize,
     /// Each light's number, what it lights and what casts shadows.
-    lights: Vec<(usize, Vec<usize>, Vec<usize>)>,
+    pub lights: Vec<(usize, Vec<usize>, Vec<usize>)>,
 }
 
-fn look_with(level: &mut Level, index: &Octree<usize>, eye: Vec3, frustum: Frustum) -> Outcome {
+pub fn look_with(level: &mut Level, index: &Octree<usize>, eye: Vec3, frustum: Frustum) -> Outcome {
     let (mut visibility, mut lighting) = (Visibility::new(), Lighting::new());
     let scene = level.scene(index);
     scene.look(eye, &frustum, &mut visibility);
@@ -94,7 +94,7 @@ fn look_with(level: &mut Level, index: &Octree<usize>, eye: Vec3, frustum: Frust
     }
 }
 
-fn look(level: &mut Level, index: &Octree<usize>, eye: Vec3, forward: Vec3) -> Outcome {
+pub fn look(level: &mut Level, index: &Octree<usize>, eye: Vec3, forward: Vec3) -> Outcome {
     look_with(level, index, eye, frustum(eye, forward))
 }
 
@@ -185,7 +185,7 @@ fn an_open_grid_takes_polynomial_work() {
 
 #[test]
 fn a_lattice_of_slats_takes_bounded_work() {
-    // Each wall multiplies the beams, until a portal stops taking more.
+    // Each wall would multiply the beams.
     let slats = |axis| {
         (0..20)
             .map(|i| f64::from(i) * 0.4)
@@ -203,7 +203,7 @@ fn a_lattice_of_slats_takes_bounded_work() {
     let (mut level, portals) = building.level();
     let outcome = look(&mut level, &points(&[at(95.0, 4.1)]), at(1.0, 4.1), Vec3::X);
     assert_eq!(outcome.drawn, [0]);
-    assert!(outcome.windows <= portals.len() * 128);
+    assert!(outcome.windows <= portals.len());
 }
 
 #[test]

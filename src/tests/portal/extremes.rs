@@ -31,6 +31,12 @@ pub fn check(
         let bounds = Aabb::new(extreme(rng), extreme(rng));
         boxes.extend(level.add_sector([bounds]).is_ok().then_some(bounds));
     }
+    if rng.bool() {
+        let corners: Vec<_> = (0..rng.usize(..9)).map(|_| extreme(rng)).collect();
+        if level.add_convex_sector(corners.iter().copied()).is_ok() {
+            assert!(corners.iter().all(|&at| level.sector_at(at).is_some()));
+        }
+    }
     for _ in 0..rng.usize(..20) {
         let [a, b] = [(); 2].map(|()| SectorId(rng.usize(..4)));
         _ = level.add_portal(a, b, [(); 3].map(|()| extreme(rng)));

@@ -21,6 +21,19 @@ fn errors_name_the_part_and_change_nothing() {
         level.add_sector([room, Aabb::new(Vec3::NAN, Vec3::ONE)]),
         Err(LevelError::BadBox(unknown, 1))
     );
+    for (corners, error) in [
+        (vec![], LevelError::DegenerateSector(unknown)),
+        (vec![Vec3::ONE; 4], LevelError::DegenerateSector(unknown)),
+        (
+            vec![Vec3::ZERO, Vec3::ONE, -Vec3::ONE],
+            LevelError::DegenerateSector(unknown),
+        ),
+        (vec![Vec3::X, Vec3::NAN], LevelError::BadCorner(unknown, 1)),
+        (vec![Vec3::INFINITY], LevelError::BadCorner(unknown, 0)),
+    ] {
+        assert_eq!(level.add_convex_sector(corners), Err(error));
+        assert!(error.to_string().contains("sector 2 "));
+    }
     assert_eq!(
         level.move_sector(unknown, [room]),
         Err(LevelError::UnknownSector(unknown))

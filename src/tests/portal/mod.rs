@@ -4,3 +4,4 @@ mod cases;
 mod extremes;
 mod levels;
 mod random;
+mod sectors;

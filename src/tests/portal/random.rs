@@ -1,15 +1,17 @@
 //! Random buildings, cameras and lights against the oracle.
 
+use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
 use hecs_spatial::glam::camera::rh::{proj::directx, view};
 use hecs_spatial::glam::{DAffine3, DQuat, DVec2, DVec3, IVec3, Vec3, dvec2, vec3};
 use hecs_spatial::portal::{Level, Light, Lighting, SectorId, Visibility};
-use hecs_spatial::{Aabb, Frustum, Item, Octree, Region, SimdLevel, Sphere};
+use hecs_spatial::{Aabb, Frustum, Hit, Item, Octree, Region, SimdLevel, Sphere};
 use rayon::prelude::*;
 use scenes::building::*;
 
+use super::cases::look_with;
 use super::extremes::{self, direction, ids};
 use crate::stress::{extreme, seeds};
 
@@ -53,16 +55,38 @@ struct Case {
 }
 
 impl Case {
-    fn new(rng: &mut Rng) -> Self {
+    fn new(rng: &mut Rng, is_rough: bool) -> Self {
         let rooms = IVec3::new(rng.i32(1..5), rng.i32(1..3), rng.i32(2..5));
-        // Crowded sectors are searched in another way.
-        let (rooms, density) = if rng.u8(..100) == 0 {
+        // Crowded sectors merge their beams.
+        let (rooms, density) = if rng.u8(..60) == 0 {
             (IVec3::new(2, 1, 2), 950)
         } else {
             (rooms, 10)
         };
         let mut building = Building::new(rooms, |axis| doors(rng, axis));
-        let (turned, merged) = (rng.u8(..4) == 0, rng.u8(..4) == 0);
+        let (turned, merged) = (rng.u8(..3) == 0, rng.u8(..4) == 0 && !is_rough);
+        building.is_convex = rng.u8(..3) > 0 || (turned && is_rough);
+        if is_rough {
+            let mut up_to = |most: f64| f64::from(rng.u8(..3) > 0) * rng.f64() * most;
+            (building.thickness, building.gap) = (up_to(0.8), up_to(0.3));
+            building.offset = up_to(0.3);
+            // Only portals tell how wide the gaps are.
+            building.gap *= f64::from(
+                building
+                    .walls
+                    .as_flattened()
+                    .iter()
+                    .any(|it| !it.is_empty()),
+            );
+        }
+        // Some walls have so many windows that beams are merged.
+        let glazed = rng.u8(..8) == 0 && !merged;
+        for walls in building.walls.iter_mut().filter(|_| glazed) {
+            for (axis, wall) in walls.iter_mut().enumerate() {
+                wall.extend((0..4 * wall.len()).flat_map(|_| doors(rng, axis)));
+            }
+        }
+        let is_exact = building.is_convex || !turned;
         if merged {
             // The first room and its neighbours become one sector, shaped like an L.
             let joined: Vec<_> = (0..3).filter(|&axis| rooms[axis] > 1).collect();
@@ -107,12 +131,23 @@ impl Case {
         let mut case = Self {
             building,
             scale,
-            is_tight: !turned && !merged,
+            is_tight: is_exact && !(merged || is_rough || glazed || density > 10),
             index,
             lamps: Vec::new(),
         };
         case.lamps = (0..4).map(|_| case.lamp(rng)).collect();
         case
+    }
+
+    /// Anywhere, or close to a portal, where most can go wrong.
+    fn spot(&self, rng: &mut Rng) -> Vec3 {
+        let (room, axis) = (rng.usize(..self.building.walls.len()), rng.usize(..3));
+        if self.is_tight || self.building.walls[room][axis].is_empty() || rng.bool() {
+            return self.building.anywhere(rng);
+        }
+        let corners = self.building.portal_corners([room, axis, 0]);
+        let inside = corners.reduce(|a, b| a.lerp(b, rng.f32())).unwrap();
+        inside + direction(rng) * rng.f32() * self.scale
     }
 
     fn lamp(&self, rng: &mut Rng) -> Lamp {
@@ -123,18 +158,14 @@ impl Case {
             rng.f32() * 25.0 * self.scale
         };
         Lamp {
-            at: self.building.anywhere(rng),
+            at: self.spot(rng),
             radius,
             cone,
         }
     }
 
     fn camera(&self, rng: &mut Rng) -> Camera {
-        let (eye, angle, near) = (
-            self.building.anywhere(rng),
-            0.3 + rng.f32() * 2.0,
-            0.1 * self.scale,
-        );
+        let (eye, angle, near) = (self.spot(rng), 0.3 + rng.f32() * 2.0, 0.1 * self.scale);
         let projection = match rng.u8(..3) {
             0 => directx::perspective(angle, 1.5, near, (2.0 + rng.f32() * 40.0) * self.scale),
             1 => directx::perspective_infinite(angle, 1.5, near),
@@ -164,8 +195,12 @@ fn check(
     let drawn = ids(visibility.entities(index));
     let air = strict.seen_points(&camera, rng, 60);
     for &at in &air {
+        // From outside the sectors, one whose gap alone is in the frustum is not listed.
+        let sector = SectorId(case.building.sectors[strict.room_at(at).unwrap()]);
+        let is_in_gap = || [at.as_vec3(), camera.eye].map(|at| level.sector_at(at)) == [None; 2];
         assert!(
-            visibility.sees_sector(SectorId(case.building.sectors[strict.room_at(at).unwrap()]))
+            visibility.sees_sector(sector) || is_in_gap(),
+            "{at} is seen"
         );
     }
     for hit in index.iter() {
@@ -232,11 +267,21 @@ fn check(
 
 #[test]
 fn nothing_seen_lit_or_shadowing_is_culled() {
+    check_buildings(false);
+}
+
+#[test]
+fn nothing_is_culled_with_thick_walls_gaps_and_misplaced_portals() {
+    check_buildings(true);
+}
+
+fn check_buildings(is_rough: bool) {
     const CAMERAS: usize = 10;
     let (mut results, mut tally) = (Default::default(), [0; 3]);
     for seed in seeds(2500).step_by(CAMERAS) {
         let rng = &mut Rng::with_seed(seed);
-        let mut case = Case::new(rng);
+        println!("seed {seed}");
+        let mut case = Case::new(rng, is_rough);
         let (mut level, portals) = case.building.level();
         for _ in 0..CAMERAS {
             // A door swings and a light moves, while the other lights may keep their paths.
@@ -252,6 +297,79 @@ fn nothing_seen_lit_or_shadowing_is_culled() {
     }
     println!("seen, lit and shadowing from hiding: {tally:?}");
     assert!(tally.iter().all(|&count| count > 1000), "{tally:?}");
+}
+
+#[test]
+fn a_level_that_was_moved_into_place_gives_what_a_new_one_does() {
+    for seed in seeds(60) {
+        println!("seed {seed}");
+        let rng = &mut Rng::with_seed(seed);
+        let is_rough = rng.bool();
+        let mut case = Case::new(rng, is_rough);
+        let (mut level, portals) = case.building.level();
+        let (mut fresh, camera) = (level.clone(), case.camera(rng));
+        let outcome = |level: &mut Level, lamps: &[Lamp]| {
+            level.set_lights(lamps.iter().map(Lamp::light));
+            look_with(level, &case.index, camera.eye, camera.frustum())
+        };
+        // Sectors of one room, and their portals, take turns to go away and come back.
+        let rooms = &case.building.sectors;
+        let is_alone = |&room: &usize| rooms.iter().filter(|&&it| it == rooms[room]).count() == 1;
+        let rooms: Vec<_> = (0..rooms.len()).filter(is_alone).collect();
+        for room in rng.choose_multiple(rooms, 4) {
+            for shift in [Vec3::Y * 50.0 * case.scale, Vec3::ZERO] {
+                let sector = SectorId(case.building.sectors[room]);
+                let corners = case.building.room_corners(room).map(|at| at + shift);
+                match case.building.is_convex {
+                    true => level.move_convex_sector(sector, corners).unwrap(),
+                    false => level.move_sector(sector, [bounds(corners)]).unwrap(),
+                }
+                for &(portal, door) in portals.iter().filter(|it| it.1[0] == room) {
+                    let corners = case.building.portal_corners(door).map(|at| at + shift);
+                    level.move_portal(portal, corners).unwrap();
+                }
+                case.lamps.truncate(rng.usize(2..5));
+                case.lamps.push(case.lamp(rng));
+                outcome(&mut level, &case.lamps);
+            }
+        }
+        assert_eq!(
+            outcome(&mut level, &case.lamps),
+            outcome(&mut fresh, &case.lamps)
+        );
+    }
+}
+
+#[test]
+fn a_selection_gives_its_part_of_what_the_whole_index_does() {
+    for seed in seeds(100) {
+        let rng = &mut Rng::with_seed(seed);
+        let case = Case::new(rng, seed % 2 == 0);
+        let on_layers = |hit: Hit<usize>| {
+            let item = Item::aabb(hit.bounds().min, hit.bounds().max);
+            (hit.id(), item.layers(1 << (hit.id() % 3)))
+        };
+        let index: Octree<usize> = case.index.iter().map(on_layers).collect();
+        let (mut level, camera) = (case.building.level().0, case.camera(rng));
+        level.set_lights(case.lamps.iter().map(Lamp::light));
+        let whole = look_with(&mut level, &index, camera.eye, camera.frustum());
+
+        let (mut visibility, mut lighting) = (Visibility::new(), Lighting::new());
+        let scene = level.scene(index.layers(0b011).filter(|hit| hit.id() % 2 == 0));
+        scene.look(camera.eye, &camera.frustum(), &mut visibility);
+        scene.illuminate(&visibility, &mut lighting);
+        let part = |ids: &[usize]| -> HashSet<_> {
+            (ids.iter().copied().filter(|id| id % 3 < 2 && id % 2 == 0)).collect()
+        };
+        assert_eq!(ids(visibility.entities(&index)), part(&whole.drawn));
+        assert_eq!(lighting.lights().count(), whole.lights.len());
+        for (light, (_, lit, _)) in lighting.lights().zip(&whole.lights) {
+            assert_eq!(ids(light.lit(&index)), part(lit));
+            let casters = ids(light.casters(&index));
+            assert!(casters.is_subset(&part(lit)));
+            assert!(casters.is_superset(&(&part(lit) & &part(&whole.drawn))));
+        }
+    }
 }
 
 #[test]
