@@ -7,6 +7,7 @@ use glam::{DVec3, DVec4};
 use smallvec::SmallVec;
 
 use super::opening::Opening;
+use super::reach::point_slack;
 use super::space::{Piece, Space};
 use crate::Aabb;
 use crate::shape::polygon::centroid;
@@ -46,7 +47,7 @@ pub(super) fn fit(opening: &mut Opening, spaces: [&Space; 2]) -> f32 {
             (low, high) = (low.min(height), high.max(height));
         }
     }
-    let is_flush = high - low <= 8.0 * opening.tolerance + 1e-4 * size;
+    let is_flush = high - low <= opening.tolerance + 1e-4 * size;
     opening.set_ends(if is_flush { [0.0; 2] } else { [low, high] });
     match runs {
         [Some(a), Some(b)] if !is_flush => {
@@ -106,7 +107,9 @@ fn run_through(Piece { bounds, planes }: Piece, from: DVec3, direction: DVec3) -
     let (min, max) = (bounds.min.as_dvec3(), bounds.max.as_dvec3());
     let of_box = (DVec3::AXES.into_iter())
         .flat_map(|axis| [axis.extend(-axis.dot(min)), (-axis).extend(axis.dot(max))]);
-    let turned = (planes.iter()).map(|plane| plane.normal.extend(plane.offset).as_dvec4());
+    // A convex sector's planes were moved out for rounding, which would read as an overlap.
+    let widening = DVec4::W * f64::from(point_slack(from.as_vec3()));
+    let turned = (planes.iter()).map(|it| it.normal.extend(it.offset).as_dvec4() - widening);
     let side = DVec4::ZERO;
     let mut run = [f64::NEG_INFINITY, f64::INFINITY].map(|height| Crossing { height, side });
     for side in of_box.chain(turned) {

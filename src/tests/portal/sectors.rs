@@ -47,6 +47,17 @@ fn an_eye_past_a_misplaced_portal_sees_the_next_room() {
 }
 
 #[test]
+fn a_portal_a_few_centimetres_off_counts_far_from_the_origin() {
+    let (mut level, x) = (Level::new(), 1e4);
+    let rooms = [x - 8.0, x].map(|x| room([x, 0.0], [x + 8.0, 8.0]));
+    let [a, b] = rooms.map(|room| level.add_sector([room]).unwrap());
+    level.add_portal(a, b, doorway(x - 0.06, 4.0)).unwrap();
+    // The line to this point passes the hole in the wall, and misses the portal by 25 cm.
+    let (eye, index) = (at(x - 0.5, 1.0), points(&[at(x + 0.5, 6.1)]));
+    assert_eq!(look(&mut level, &index, eye, Vec3::Z).drawn, [0]);
+}
+
+#[test]
 fn an_eye_in_a_thick_doorway_still_culls() {
     let mut level = rooms_apart([7.5, 8.5], 8.0);
     level.add_sector([room([16.0, 0.0], [24.0, 8.0])]).unwrap();
