@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use scenes::Body;
 
 /// Changes only with a deliberate change to the order of results.
-const GOLDEN: u64 = 5_233_623_512_394_984_552;
+const GOLDEN: u64 = 14_502_660_857_326_530_200;
 
 /// The same for kernels. It also changes with the order in which their terms are added.
 const GOLDEN_KERNELS: u64 = 11_121_103_849_955_237_416;

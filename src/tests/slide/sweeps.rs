@@ -106,7 +106,14 @@ fn a_ray_or_a_sweep_into_a_seam_meets_the_face() {
     for up in six_ways() {
         for level in slabs(up).map(|plan| plan.build()) {
             for &direction in diagonals.iter().filter(|it| it.dot(up) < 0.0) {
-                for (back, half) in [(0.5, 0.0), (3.0, 0.0), (0.0, 0.5), (1.0, 0.5), (2.0, 0.25)] {
+                for (back, half) in [
+                    (0.0, 0.0),
+                    (0.5, 0.0),
+                    (3.0, 0.0),
+                    (0.0, 0.5),
+                    (1.0, 0.5),
+                    (2.0, 0.25),
+                ] {
                     // Its leading corner arrives exactly where four cubes meet.
                     let ray = Ray::new(direction * -(back + half), direction, 9.0);
                     let (distance, normal) = level.raycast(ray.sweeping([half; 3])).unwrap();

@@ -36,7 +36,7 @@ pub(in crate::octree) fn raycast(
         let (slot, distance) = best.found()?;
         // Exactly on an edge, another box may have a better claim.
         let bounds = view.layout.columns.bounds(slot).corners();
-        if distance.get() == 0.0 || ray.without_sweep().precedence(&bounds) == 0.0 {
+        if ray.without_sweep().precedence(&bounds) == 0.0 {
             return Some((slot, distance.get()));
         }
     }
