@@ -1,13 +1,13 @@
 //! Seeded walkers, none of which may sink in, pass through, stick, snag or tremble.
 
 use fastrand::Rng;
-use hecs_spatial::glam::{DVec3, Vec3, vec3};
+use hecs_spatial::glam::{DVec3, Quat, Vec3, Vec3Swizzles, ivec3, vec3};
 use rayon::prelude::*;
-use scenes::polygons::{point, rotation, transformed};
+use scenes::polygons::{cuboid, point, rotation, transformed};
 
 use super::HALF;
 use super::judge::{Judge, rounding};
-use super::levels::{KINDS, Level, Plan, yaw};
+use super::levels::{KINDS, Level, Plan, lattice, sheet, yaw};
 use crate::stress::seeds;
 
 /// Steps in each level.
@@ -249,4 +249,59 @@ fn walkers_cross_real_meshes() {
             check(&path.display().to_string(), mover, 20, plan);
         }
     }
+}
+
+/// The platform is built anew each frame, level or tilted, and goes up and down in a shaft.
+#[test]
+fn walkers_ride_lifts() {
+    let rides = seeds(6).collect::<Vec<_>>().into_par_iter().map(|seed| {
+        let mut rng = Rng::with_seed(seed);
+        let [boxes, _, cubes] = Plan::cubes(lattice(ivec3(-2, -1, -2), ivec3(1, -1, 1)));
+        let tilt = yaw(&mut rng) * Quat::from_rotation_x(rng.f32() * 0.6);
+        let ramp = sheet(
+            vec3(-4.0, 0.0, -4.0),
+            [Vec3::X * 8.0, Vec3::Z * 8.0],
+            3,
+            rng.bool(),
+        );
+        let lifts = [
+            (boxes, Vec3::Y),
+            (cubes, Vec3::Y),
+            (Plan::mesh(ramp).turned(tilt), tilt * Vec3::Y),
+        ];
+        let (lift, up) = rng.choice(lifts).unwrap();
+        let shift = Vec3::splat(rng.choice([0.0, 1e3, 1e5]).unwrap());
+        let shaft = cuboid(shift, vec3(2.0, 12.0, 2.0));
+        let (mut at, mut height, mut rise, mut step) =
+            (shift + Vec3::Y * 1.5, 0.0f32, 0.0, Vec3::ZERO);
+        for frame in 0..STEPS / 4 {
+            if frame % 20 == 0 {
+                rise = rng.choice([0.01, 0.01, 0.002, 0.2, -0.02]).unwrap()
+                    * if height > 4.0 { -0.2 } else { 1.0 };
+                step = yaw(&mut rng) * vec3(0.1, -0.05, 0.0);
+            }
+            height += rise;
+            let floor = shift + Vec3::Y * height;
+            let mut plan = lift.clone().moved(floor);
+            plan.polygons.extend(shaft.clone());
+            let (from, error) = (at, rounding(at) * 2.0 + 1e-4);
+            at = plan.build().slide(from, HALF, step).position;
+            let fault = format!("seed {seed}: {from:?} by {step:?} to {at:?}");
+            assert!(
+                !Judge::new(&plan).overlaps(at.as_dvec3(), HALF.as_dvec3() - error),
+                "{fault}"
+            );
+            assert!(
+                (at - floor).dot(up) > 0.0 && (at - shift).xz().abs().max_element() < 2.0,
+                "{fault}"
+            );
+            let free = (from + step - shift).clamp(Vec3::splat(-1.6), Vec3::splat(1.6)) + shift;
+            assert!(
+                up != Vec3::Y || f64::from((at - free).xz().length()) < error.length(),
+                "{fault}"
+            );
+        }
+        STEPS / 4
+    });
+    println!("Slide on lifts: {} steps", rides.sum::<usize>());
 }
