@@ -5,13 +5,14 @@
 //! normal is chosen to leave a step that does neither.
 
 use glam::{DVec3, Vec3};
+use smallvec::SmallVec;
 
 use super::faces::Faces;
 use super::queries::padded;
 use crate::slide::{Body, HalfSpace, Motion, ROUNDING, Strike, UNEVEN, Walls};
 use crate::{Obstacle, Octree, Ray};
 
-/// A box meets no more faces than this at once, coplanar ones aside, but for odd cases.
+/// The most planes that one normal allows for.
 const CORNER: usize = 8;
 
 /// The faces that a sweep may hit.
@@ -40,30 +41,38 @@ impl Mesh<'_> {
             body: Body::exact(ray.origin().as_dvec3(), half),
             direction: ray.direction().as_dvec3(),
             length: ray.max_distance.into(),
+            around: SmallVec::new(),
         };
         // A box that has sunk in would catch on the edges of the faces around. It gets a skin as
         // thick as it needs. The last leaves room for a slight overlap to be rounded upwards.
-        let (inner, mut sunk) = (ray.inner.as_dvec3(), [None; 3]);
+        let (inner, mut sunk) = (ray.inner.as_dvec3(), [None; 2]);
         let cores = [
             ray.core.as_dvec3(),
             inner,
             (inner * 2.0 - half).max(inner * 0.5),
         ];
+        let cores = cores.map(|core| half - (half - core) / UNEVEN);
+        let deep = Body::exact(sweep.body.center, cores[2]);
         for (level, core) in cores.into_iter().enumerate() {
-            sweep.body.core = half - (half - core) / UNEVEN;
-            match sweep.first() {
-                Some(first) if first.strike.press < 0.0 => sunk[level] = Some(first),
-                Some(first) => return Some(sweep.land(first)),
-                None => return sweep.surface(sunk[1]?),
+            sweep.body.core = core;
+            match sweep.first(&deep) {
+                // From deep inside there is no sliding, so the normal takes the whole step.
+                Err(face) => return Some((face, 0.0, Vec3::ZERO - ray.direction())),
+                Ok(Some(first)) if first.strike.press < 0.0 && level < 2 => {
+                    sunk[level] = Some(first)
+                }
+                Ok(Some(first)) => return Some(sweep.land(first)),
+                Ok(None) => break,
             }
         }
-        // From deep inside there is no sliding, so the normal takes the whole step.
-        sunk[2].map(|deep| (deep.face, 0.0, Vec3::ZERO - ray.direction()))
+        let sunk = sunk[1]?;
+        sweep.gather();
+        sweep.surface(sunk)
     }
 
-    fn triangles(self, face: u32) -> impl Iterator<Item = Obstacle> {
+    fn triangles(self, face: u32) -> impl Iterator<Item = (u32, Obstacle)> {
         let kept = (self.keep)(face).then(|| self.faces.triangles(face));
-        kept.into_iter().flatten()
+        kept.into_iter().flatten().map(move |it| (face, it))
     }
 }
 
@@ -74,52 +83,77 @@ struct Sweep<'a> {
     body: Body,
     direction: DVec3,
     length: f64,
+    /// The faces' triangles near the box, once it has stopped.
+    around: SmallVec<[(u32, Obstacle); 8]>,
 }
 
 impl Sweep<'_> {
-    /// How the box would meet a face within the length that is left.
-    fn contacts(&self, face: u32, direction: DVec3) -> impl Iterator<Item = Contact> {
+    /// How the box would meet a face's triangle within `length`.
+    fn contact(
+        &self,
+        (face, triangle): (u32, Obstacle),
+        direction: DVec3,
+        length: f64,
+    ) -> Option<Contact> {
         let motion = Motion {
             step: direction,
             // A direction along a slope is only parallel to within its rounding.
             doubt: direction.abs() * (4.0 * ROUNDING),
             // A distance that was rounded to `f32` finds the same face again as a limit.
-            touch_by: self.length * (1.0 + ROUNDING / 2.0),
+            touch_by: length * (1.0 + ROUNDING / 2.0),
             press_before: f64::INFINITY,
         };
-        self.mesh.triangles(face).filter_map(move |triangle| {
-            let strike = triangle.sweep(&self.body, &motion)?;
-            Some(Contact {
-                face,
-                triangle,
-                strike,
-            })
+        let strike = triangle.sweep(&self.body, &motion)?;
+        Some(Contact {
+            face,
+            triangle,
+            strike,
         })
     }
 
-    fn first(&self) -> Option<Contact> {
+    /// The first contact; or as the error, a face that touches `deep`.
+    fn first(&self, deep: &Body) -> Result<Option<Contact>, u32> {
         let rank = |contact: &Contact| (contact.strike.touch, contact.strike.press);
-        let mut first: Option<Contact> = None;
+        let (mut first, mut buried) = (None::<Contact>, None);
         (self.mesh.index).raycast_with(padded(*self.ray), |hit| {
-            for contact in self.contacts(hit.id(), self.direction) {
+            if buried.is_some() {
+                return None;
+            }
+            for triangle in self.mesh.triangles(hit.id()) {
+                let length = first.map_or(self.length, |first| first.strike.touch);
+                let Some(contact) = self.contact(triangle, self.direction, length) else {
+                    continue;
+                };
+                if contact.strike.press < 0.0 && contact.triangle.touches(deep) {
+                    buried = Some(contact.face);
+                }
                 if first.is_none_or(|first| rank(&contact) < rank(&first)) {
                     first = Some(contact);
                 }
             }
             // Just past it, so that ties are offered too.
-            Some((first?.strike.touch as f32).next_up())
+            buried
+                .map(|_| 0.0)
+                .or(Some((first?.strike.touch as f32).next_up()))
         });
-        first
+        buried.map_or(Ok(first), Err)
     }
 
-    /// The faces that touch the box, give or take rounding, and that `direction` leads into.
+    /// The face that the core would press first may be a little way off, beside the one touched.
+    fn gather(&mut self) {
+        let reach = Body::exact(self.body.center, self.body.half * 1.125 + self.body.skin());
+        let mesh = self.mesh;
+        let faces = mesh.index.within(reach.bounds(DVec3::ZERO));
+        let triangles = faces.flat_map(|hit| mesh.triangles(hit.id()));
+        (self.around).extend(triangles.filter(|(_, triangle)| triangle.touches(&reach)));
+    }
+
+    /// The faces that `direction` leads into, and whose planes the box is on, give or take rounding.
     fn touching(&self, direction: DVec3) -> impl Iterator<Item = Contact> {
         let near = (self.ray.half_extents - self.ray.core).as_dvec3() * 0.5;
-        (self.mesh.index.within(self.body.bounds(near)))
-            .flat_map(move |hit| self.contacts(hit.id(), direction))
-            .filter(move |contact| {
-                -self.depth(contact, direction) <= contact.strike.normal.abs().dot(near)
-            })
+        (self.around.iter())
+            .filter_map(move |&triangle| self.contact(triangle, direction, self.length))
+            .filter(move |it| -self.depth(it, direction) <= it.strike.normal.abs().dot(near))
     }
 
     /// Of two tiles, the one underfoot.
@@ -138,6 +172,7 @@ impl Sweep<'_> {
         self.body = self.body.moved(self.direction * distance);
         self.length = (self.length - distance).max(distance * ROUNDING);
         first.strike.press -= distance;
+        self.gather();
         let first = self.first_pressed(self.direction).unwrap_or(first);
         let distance = (distance as f32).min(self.ray.max_distance);
         (first.face, distance, self.normal(first).as_vec3())

@@ -1,6 +1,6 @@
 //! Rays and swept boxes.
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 
 use super::{Aabb, Boxes, Region, Shape, vec3};
 use crate::simd::Real;
@@ -225,10 +225,12 @@ impl Ray {
     /// anything else, and is not moving further in.
     #[inline(always)]
     fn ahead(&self) -> Boxes<f32> {
-        let (min, max) = (self.origin - self.inner, self.origin + self.inner);
+        let (origin, inner) = (Vec3A::from(self.origin), Vec3A::from(self.inner));
+        let direction = Vec3A::from(self.direction);
+        let (backwards, forwards) = (direction.cmplt(Vec3A::ZERO), direction.cmpgt(Vec3A::ZERO));
         Boxes {
-            min: Vec3::select(self.direction.cmplt(Vec3::ZERO), Vec3::NEG_INFINITY, min).into(),
-            max: Vec3::select(self.direction.cmpgt(Vec3::ZERO), Vec3::INFINITY, max).into(),
+            min: Vec3A::select(backwards, Vec3A::NEG_INFINITY, origin - inner).into(),
+            max: Vec3A::select(forwards, Vec3A::INFINITY, origin + inner).into(),
         }
     }
 

@@ -99,15 +99,18 @@ fn dig_out(nearby: &mut Nearby<'_>, body: &Body) -> Option<Fit> {
             continue;
         }
         let surfaced = body.moved(*way * std::mem::replace(dug, f64::INFINITY));
-        cramped.get_or_insert(surfaced);
+        cramped.get_or_insert((surfaced, *way));
         if let Some(fit) = shove(nearby, &surfaced) {
             let distance = fit.body.center.distance(body.center);
             if distance < shortest {
-                (best, shortest) = (Some(fit), distance - body.skin().length());
+                (best, shortest) = (Some((fit, *way)), distance - body.skin().length());
             }
         }
     }
-    best.or_else(|| squeeze(nearby, &cramped?))
+    let squeezed = || cramped.and_then(|(body, way)| Some((squeeze(nearby, &body)?, way)));
+    let (mut fit, way) = best.or_else(squeezed)?;
+    fit.pushers[0].get_or_insert(way + 0.0);
+    Some(fit)
 }
 
 /// The shortest push that it finds, up to a limit that follows from the deepest overlap.

@@ -95,7 +95,7 @@ fn try_slide(source: Source<'_>, at: Vec3, half: Vec3, step: Vec3) -> Option<Sli
     for normal in clear.pushers.into_iter().flatten() {
         slide.touch(normal);
     }
-    let (mut end, blocked) = glide(&mut nearby, clear.body, start.core, step, &mut slide);
+    let (mut end, speed) = glide(&mut nearby, clear.body, start.core, step, &mut slide);
     if end != clear.body.center {
         // Lifts it off whatever its skin has passed over.
         end = fit(&mut nearby, &Body::new(end, half, planar)).map_or(end, |fit| fit.body.center);
@@ -103,13 +103,13 @@ fn try_slide(source: Source<'_>, at: Vec3, half: Vec3, step: Vec3) -> Option<Sli
     let end = end.as_vec3().clamp(Vec3::MIN, Vec3::MAX);
 
     // A body that was well placed moves only to get somewhere, so it cannot tremble at rest.
-    let nudge = clear.body.center.distance(start.center);
-    let well_placed = clear.pushers == [None; 3] && nudge <= 2.0 * start.skin().length();
+    let well_placed = clear.pushers == [None; 3];
     let moved = end.as_dvec3() - start.center;
-    let gets_somewhere = if blocked {
+    let gets_somewhere = if speed == 0.0 {
         moved.dot(step) > slide.rounding(&start) * step.length()
     } else {
-        moved.dot(step) > 0.0 || moved.length() > start.rounding().length()
+        // Nearly head on to a wall, rounding across it can outweigh a real move along it.
+        moved.dot(step) > 0.0 || speed.min(moved.length()) > start.rounding().length()
     };
     if gets_somewhere || !well_placed {
         slide.position = end;
@@ -117,7 +117,7 @@ fn try_slide(source: Source<'_>, at: Vec3, half: Vec3, step: Vec3) -> Option<Sli
     (!nearby.overwhelmed).then_some(slide)
 }
 
-/// Where a body that overlaps nothing gets to, and whether it has come to a stop there.
+/// Where a body that overlaps nothing gets to, and how far a whole step would take it from there.
 ///
 /// The whole step is fitted to the walls anew after each hit. Taking from what is left of it would
 /// send the body to and fro in a corner.
@@ -127,16 +127,16 @@ fn glide(
     thin: DVec3,
     step: DVec3,
     slide: &mut Slide,
-) -> (DVec3, bool) {
+) -> (DVec3, f64) {
     let (length, mut walls) = (step.length(), Walls::default());
     let (mut velocity, mut time) = (step, 1.0);
     for _ in 0..SWEEPS {
         if velocity.length() <= 4.0 * ROUNDING * length {
-            return (body.center, true);
+            return (body.center, 0.0);
         }
         let motion = Motion::precise(velocity * time, length * time);
         let Some((_, strike)) = nearby.first_strike(&body, &motion) else {
-            return (body.center + motion.step, false);
+            return (body.center + motion.step, velocity.length());
         };
         let travel = motion.step * strike.touch;
         (body, time) = (body.moved(travel), time * (1.0 - strike.touch));
@@ -154,7 +154,7 @@ fn glide(
         }
         velocity = walls.nearest(step).unwrap_or(DVec3::ZERO);
     }
-    (body.center, false)
+    (body.center, velocity.length())
 }
 
 impl Slide {

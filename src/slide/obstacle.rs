@@ -68,7 +68,7 @@ impl Obstacle {
     }
 
     #[inline]
-    pub(super) fn touches(&self, body: &Body) -> bool {
+    pub(crate) fn touches(&self, body: &Body) -> bool {
         let meets = |axis: DVec3, low: f64, high: f64| {
             (axis.abs().dot(body.half) >= low.max(-high)).then_some(())
         };

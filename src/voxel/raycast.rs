@@ -205,7 +205,7 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
             if has(node.solid, index) && self.passes_by(inner, level) {
                 continue;
             }
-            if !IN_ORDER && *node == FULL {
+            if !IN_ORDER && node.solid == FULL.solid && (self.keep.is_none() || *node == FULL) {
                 // The first child met in a solid node is the lowest on every axis, so no other
                 // ranks better. Without this, a vast sweep would search along its whole edge.
                 pending = 0;
@@ -249,10 +249,11 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
                     continue;
                 }
                 if !IN_ORDER {
-                    let Some(rank) = self.improvement(planes, BRICK) else {
+                    let Some((bounds, distance)) = self.improvement(planes, BRICK) else {
                         continue;
                     };
-                    (self.best_rank, self.probe.limit) = (rank, rank.0);
+                    self.best_rank = (distance, self.ray.precedence(&bounds.corners()));
+                    self.probe.limit = distance;
                 }
                 self.best = Some(Found {
                     voxel: self.probe.corner(planes, BRICK),
@@ -295,18 +296,18 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
         }
     }
 
-    /// The rank of a child at `level`, if it beats the best voxel's. Nothing in it ranks better.
+    /// The coarse cube of a child at `level` and the distance to it, if it beats the best voxel.
+    /// Nothing in it ranks better.
     #[inline(always)]
-    fn improvement(&self, child: Planes<S>, level: u32) -> Option<(f32, f32)> {
+    fn improvement(&self, child: Planes<S>, level: u32) -> Option<(Aabb, f32)> {
         let bounds = cube_around(
             self.probe.corner(child, level),
             self.coarseness.max(2 * level),
         );
-        let rank = (
-            self.ray.hit(bounds)?,
-            self.ray.precedence(&bounds.corners()),
-        );
-        (rank < self.best_rank).then_some(rank)
+        let (distance, least) = (self.ray.hit(bounds)?, self.best_rank.0);
+        let wins_tie =
+            || self.best_rank.1 > 0.0 && self.ray.precedence(&bounds.corners()) < self.best_rank.1;
+        (distance < least || (distance == least && wins_tie())).then_some((bounds, distance))
     }
 }
 

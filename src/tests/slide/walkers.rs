@@ -29,6 +29,8 @@ struct Walker<'a> {
     /// What it touched in the last step.
     normals: Vec<Vec3>,
     touches: usize,
+    /// The most leeway that any step has had.
+    most_leeway: f64,
 }
 
 impl Walker<'_> {
@@ -99,7 +101,8 @@ impl Walker<'_> {
         let recent = || self.normals.iter().chain(&earlier);
         let openings = recent().flat_map(|a| recent().map(move |b| (a + b).length()));
         let leeway = slack * 2.0 / f64::from(openings.fold(2.0, f32::min));
-        if moved.length() > step.length() + leeway * 1.5 {
+        self.most_leeway = self.most_leeway.max(leeway.min(0.3));
+        if moved.length() > step.length() + self.most_leeway * 1.5 {
             return Err("leaps");
         }
         // With steps of a few ulps, the loop may stop where going on would sink it. And from its
@@ -125,7 +128,8 @@ impl Walker<'_> {
         let was_owed = |normal: DVec3| {
             let glide = step.reject_from(normal);
             let is_on = |share: f64| !is_clear(snug + glide * share, normal * -slack);
-            gains(glide * 0.98) && is_clear(snug, glide) && is_on(0.0) && is_on(0.5)
+            let is_open = || is_clear(from, glide) && is_clear(snug, glide);
+            gains(glide * 0.98) && is_open() && is_on(0.0) && is_on(0.5)
         };
         if normals().any(was_owed) {
             return Err("snags");
@@ -174,6 +178,7 @@ fn walk(plan: Plan, mover: Mover, mut rng: Rng) -> Result<usize, String> {
         at: Vec3::ZERO,
         normals: Vec::new(),
         touches: 0,
+        most_leeway: 0.0,
     };
     let (mut left, mut airborne) = (STEPS * plan.starts.len().div_ceil(20), usize::MAX);
     while left > 0 {

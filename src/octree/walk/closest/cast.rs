@@ -45,6 +45,7 @@ pub(in crate::octree) fn raycast(
         exact,
         bound: Distance::admitting(ray.max_distance),
         first: None,
+        has_ties: false,
     };
     dispatch!(view.layout.level, simd => search(simd, view, start, &mut probe));
     probe.first.map(|first| (first.slot, first.distance))
@@ -100,6 +101,8 @@ struct Cast<'a, 'e> {
     exact: Option<Exact<'e>>,
     bound: Distance,
     first: Option<Rank>,
+    /// Whether any box has been met at the very distance of the first item.
+    has_ties: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -137,23 +140,10 @@ impl Cast<'_, '_> {
         }
         true
     }
-
-    /// Of `lanes`, the boxes that could hold a better item than the first so far. Without this, a
-    /// pile of equal boxes would be searched to the last.
-    #[inline(always)]
-    fn rivals<S: Simd>(
-        &self,
-        boxes: &Boxes<f32x16<S>>,
-        lanes: mask32x16<S>,
-    ) -> Option<mask32x16<S>> {
-        let first = self
-            .first
-            .filter(|first| first.precedence > 0.0 && lanes.any_true())?;
-        Some(outranking(self.ray, boxes, first))
-    }
 }
 
-/// Seldom needed, so its callers share one copy.
+/// The boxes that could hold a better item than `first`. Without this, a pile of equal boxes would
+/// be searched to the last. It is seldom needed, so its callers share one copy.
 #[inline(never)]
 fn outranking<S: Simd>(ray: &Ray, boxes: &Boxes<f32x16<S>>, first: Rank) -> mask32x16<S> {
     boxes.min[0].simd.vectorize(
@@ -178,19 +168,28 @@ impl<S: Simd> Probe<S> for Cast<'_, '_> {
 
     #[inline(always)]
     fn narrow(&self, node: &Node, lanes: mask32x16<S>) -> Option<mask32x16<S>> {
-        self.rivals(&node.boxes(lanes.token()), lanes)
+        let first = self.first.filter(|_| self.has_ties && lanes.any_true())?;
+        Some(outranking(self.ray, &node.boxes(lanes.token()), first))
     }
 
     #[inline(always)]
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
         let slots = node.slots(lane);
-        let blocks = Items::<true>::new(view.layout, view.mask).leaf(simd, slots.clone());
         let mut halves = along_leaf(simd, self.ray, view, slots.clone()).halves;
         let mut is_new_first = true;
         loop {
-            for (half, block) in halves.iter_mut().zip(&blocks).filter(|_| is_new_first) {
-                if let Some(rivals) = self.rivals(&block.boxes, half.below(self.bound)) {
-                    *half = half.only(rivals);
+            if let Some(first) = self.first.filter(|_| is_new_first) {
+                let ([low, high], least) = (halves, Distance::of(first.distance));
+                let tied = low
+                    .except(low.below(least))
+                    .min(high.except(high.below(least)));
+                if tied.below(self.bound).any_true() {
+                    self.has_ties = true;
+                    let blocks =
+                        Items::<true>::new(view.layout, view.mask).leaf(simd, slots.clone());
+                    for (half, block) in halves.iter_mut().zip(&blocks) {
+                        *half = half.only(outranking(self.ray, &block.boxes, first));
+                    }
                 }
             }
             // The nearer of each lane's two items stands for the lane.
