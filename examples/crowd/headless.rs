@@ -9,6 +9,7 @@ use viewer::{Canvas, Gif};
 use crate::Args;
 use crate::sim::model::{Motion, TIME_STEP};
 use crate::sim::{PHASES, Simulation, systems};
+use crate::trajectories::Trajectories;
 use crate::view::View;
 
 const DEFAULT_STEPS: usize = 600;
@@ -19,6 +20,8 @@ pub fn run(args: &Args, sim: &mut Simulation, view: &View, canvas: &mut Canvas) 
     let steps = args.steps.unwrap_or(DEFAULT_STEPS);
     let gif = args.gif.as_ref().map(|path| Gif::create(path, canvas));
     let mut gif = gif.transpose()?;
+    let trajectories = args.trajectories.as_deref().map(Trajectories::create);
+    let mut trajectories = trajectories.transpose()?;
     let draw = |sim: &mut Simulation, canvas: &mut Canvas| {
         systems::rebuild(&sim.world, &mut sim.index);
         view.draw(sim, canvas);
@@ -35,6 +38,9 @@ pub fn run(args: &Args, sim: &mut Simulation, view: &View, canvas: &mut Canvas) 
             draw(sim, canvas);
             gif.push(canvas, STEPS_PER_FRAME as f32 * TIME_STEP)?;
         }
+        if let Some(trajectories) = &mut trajectories {
+            trajectories.push(sim)?;
+        }
         if left == 0 {
             break;
         }
@@ -48,7 +54,12 @@ pub fn run(args: &Args, sim: &mut Simulation, view: &View, canvas: &mut Canvas) 
         gif.finish()?;
         println!("Wrote {}", std::path::absolute(path)?.display());
     }
-    if args.output.png.is_some() || (args.output.wants_picture() && args.gif.is_none()) {
+    if let (Some(trajectories), Some(path)) = (trajectories, &args.trajectories) {
+        trajectories.finish()?;
+        println!("Wrote {}", std::path::absolute(path)?.display());
+    }
+    let wrote_a_file = args.gif.is_some() || args.trajectories.is_some();
+    if args.output.png.is_some() || (args.output.wants_picture() && !wrote_a_file) {
         draw(sim, canvas);
         args.output.save("crowd", canvas)?;
     }
@@ -65,10 +76,9 @@ pub fn print_summary(sim: &Simulation) {
         "agents          {agents} on {area:.0} m², and {} about to enter",
         sim.entrances.waiting()
     );
-    println!(
-        "mean speed      {:.2} m/s",
-        speeds / f64::from(agents.max(1))
-    );
+    if agents > 0 {
+        println!("mean speed      {:.2} m/s", speeds / f64::from(agents));
+    }
     println!("arrivals        {} in {:.2} s", sim.arrivals, sim.seconds());
     println!("threads         {threads}");
     println!("SIMD level      {level}");

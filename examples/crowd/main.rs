@@ -7,6 +7,7 @@ mod scenario;
 mod sim;
 #[cfg(test)]
 mod tests;
+mod trajectories;
 mod validate;
 mod view;
 
@@ -16,13 +17,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, value_parser};
 
-use scenario::{Scenario, map};
+use scenario::{Scenario, gates, map};
 use sim::Simulation;
 use view::{Coloring, View};
 
 const DEFAULT_AGENTS: usize = 100_000;
-/// People per square metre on a map. Maps have narrow places, which more would choke.
-const MAP_DENSITY: f32 = 0.25;
 
 /// Pedestrians who walk like real people, on hecs and hecs-spatial.
 ///
@@ -37,7 +36,7 @@ struct Args {
     /// Walk on a Moving AI grid map instead, at one metre to a cell
     #[arg(long, value_name = "FILE", conflicts_with = "scenario")]
     map: Option<PathBuf>,
-    /// How many people, up to 10 million [default: 100000, or one to every 4 open cells of a map]
+    /// How many people, up to 10 million [default: 100000, or as many as a map can carry]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=10_000_000))]
     agents: Option<u32>,
     /// Stop after this many steps of 0.05 s [default: 600, or no limit in a window]
@@ -50,7 +49,7 @@ struct Args {
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=512))]
     threads: Option<u16>,
     /// Compare the model with measurements of real people, and fail on a miss; --png plots speeds
-    #[arg(long, conflicts_with_all = ["scenario", "map", "agents", "steps", "gif"])]
+    #[arg(long, conflicts_with_all = ["scenario", "map", "agents", "steps", "gif", "trajectories"])]
     validate: bool,
 
     #[command(flatten)]
@@ -58,6 +57,9 @@ struct Args {
     /// Write an animation of the last 4 s to FILE instead of opening a window
     #[arg(long, value_name = "FILE")]
     gif: Option<PathBuf>,
+    /// Write everyone's position at every step to FILE, as text that PedPy loads; opens no window
+    #[arg(long, value_name = "FILE")]
+    trajectories: Option<PathBuf>,
     /// What the colour of a person shows
     #[arg(long, value_enum, default_value_t = Coloring::Direction)]
     color: Coloring,
@@ -92,9 +94,7 @@ fn run(args: &Args) -> Result<()> {
     let mut canvas = viewer::Canvas::new(1280, 720);
     let mut view = View::new(sim.floor.bounds(), canvas.size(), args.zoom.into());
     (view.coloring, view.cells) = (args.color, args.cells);
-    let window = args
-        .gif
-        .is_none()
+    let window = (args.gif.is_none() && args.trajectories.is_none())
         .then(|| args.output.window("crowd", &canvas));
     match window.flatten() {
         Some(window) => {
@@ -112,9 +112,7 @@ fn run(args: &Args) -> Result<()> {
 fn populate(args: &Args) -> Result<Simulation> {
     let agents = args.agents.map(|agents| agents as usize);
     if let Some(path) = &args.map {
-        let floor = map::load(path)?;
-        let agents = agents.unwrap_or((floor.open_area() * MAP_DENSITY) as usize);
-        return map::plan(floor, args.seed).populate(agents, args.seed);
+        return gates::populate(map::load(path)?, agents, args.seed);
     }
     let agents = agents.unwrap_or(DEFAULT_AGENTS);
     args.scenario

@@ -15,7 +15,9 @@ const CHAMFER: f32 = 5.0;
 
 /// Streets for about one person per square metre.
 pub fn plan(agents: usize, rng: &mut Rng) -> Plan {
-    let blocks = agents as f32 / GROUND_PER_BLOCK;
+    // In fewer than six blocks, every trip crosses the same street, which few people can share.
+    let least = if agents > 1000 { 6.0 } else { 0.0 };
+    let blocks = (agents as f32 / GROUND_PER_BLOCK).max(least);
     let rows = (blocks * 9.0 / 16.0).sqrt().round().max(1.0);
     let columns = (blocks / rows).round().max(2.0);
     let ((xs, width), (ys, height)) = (lots(columns as usize, rng), lots(rows as usize, rng));
@@ -40,6 +42,7 @@ pub fn plan(agents: usize, rng: &mut Rng) -> Plan {
         start: floor.bounds(),
         entrances: destinations.concat(),
         destinations,
+        doors: Vec::new(),
         floor,
     }
 }

@@ -5,19 +5,13 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use fastrand::Rng;
-use hecs_spatial::glam::{Vec2, vec2};
+use hecs_spatial::glam::vec2;
 
-use super::Plan;
-use crate::sim::floor::{Floor, Rect};
+use crate::sim::floor::Floor;
 
 const MAX_CELLS: usize = 2048 * 2048;
 /// The largest map, even as one column with CRLF line ends.
 const MAX_BYTES: usize = 4 * MAX_CELLS;
-const DESTINATIONS: usize = 12;
-/// Each destination has a gate for about this much open ground, in square metres.
-const GROUND_PER_GATE: f32 = 6000.0;
-const GATE_SIZE: f32 = 3.0;
 
 /// Reads a map whose cells are one metre wide.
 pub fn load(path: &Path) -> Result<Floor> {
@@ -95,23 +89,4 @@ fn header<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<(usize, u
         }
     }
     bail!("the file ends before the line `map`")
-}
-
-/// Scatters gates over `floor`, for people to walk between.
-pub fn plan(floor: Floor, seed: u64) -> Plan {
-    let mut rng = Rng::with_seed(seed);
-    let cells = Vec::from_iter(floor.open_cells());
-    let gates = (floor.open_area() / GROUND_PER_GATE).ceil() as usize;
-    let mut gate = || {
-        let center = floor.cell(cells[rng.usize(..cells.len())]).center();
-        Rect::around(center, Vec2::splat(GATE_SIZE / 2.0))
-    };
-    let destinations =
-        Vec::from_iter((0..DESTINATIONS).map(|_| Vec::from_iter((0..gates).map(|_| gate()))));
-    Plan {
-        start: floor.bounds(),
-        entrances: destinations.concat(),
-        destinations,
-        floor,
-    }
 }

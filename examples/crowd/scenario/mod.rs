@@ -1,7 +1,9 @@
 //! The places where a crowd can walk, each sized to the number of agents.
 
 mod city;
+pub mod gates;
 pub mod map;
+pub mod maze;
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -43,12 +45,15 @@ pub struct Plan {
     pub start: Rect,
     /// Where newcomers replace those who have left.
     pub entrances: Vec<Rect>,
+    /// What a click in the window opens and shuts.
+    pub doors: Vec<Rect>,
 }
 
 impl Plan {
     /// Fails if `agents` do not fit.
     pub fn populate(self, agents: usize, seed: u64) -> Result<Simulation> {
         let mut sim = Simulation::new(self.floor, &self.destinations, seed);
+        sim.doors = self.doors;
         sim.scatter(self.start, agents)?;
         sim.open_entrances(&self.entrances);
         Ok(sim)
@@ -77,6 +82,7 @@ fn corridor(area: f32) -> Plan {
             Rect::new(west, size.y / 2.0..size.y),
             Rect::new(east, 0.0..size.y / 2.0),
         ],
+        doors: Vec::new(),
     }
 }
 
@@ -94,6 +100,7 @@ fn bottleneck(area: f32) -> Plan {
         destinations: vec![vec![Rect::new(length - 1.0..length, 0.0..hall.y)]],
         start: Rect::new(0.0..hall.x, 0.0..hall.y),
         entrances: vec![Rect::new(0.0..2.0, 0.0..hall.y)],
+        doors: vec![Rect::new(hall.x..hall.x + 1.0, side..side + gap)],
     }
 }
 
@@ -103,11 +110,14 @@ fn evacuation(area: f32) -> Plan {
     let hall = Rect::new(0.0..size.x, yard..yard + size.y);
     let mut floor = Floor::solid(vec2(size.x, size.y + 2.0 * yard), 1.0);
     floor.set(floor.bounds(), true);
+    let mut doors = Vec::new();
     for y in [hall.min.y - 1.0..hall.min.y, hall.max.y..hall.max.y + 1.0] {
         floor.set(Rect::new(0.0..size.x, y.clone()), false);
         for along in [0.125, 0.375, 0.625, 0.875] {
             let x = (size.x * along - door_width / 2.0).round();
-            floor.set(Rect::new(x..x + door_width, y.clone()), true);
+            let door = Rect::new(x..x + door_width, y.clone());
+            floor.set(door, true);
+            doors.push(door);
         }
     }
     let far = floor.bounds().max.y;
@@ -117,5 +127,6 @@ fn evacuation(area: f32) -> Plan {
         destinations: vec![safety.into()],
         start: hall,
         entrances: Vec::new(),
+        doors,
     }
 }

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use hecs_spatial::glam::{Vec2, vec2};
 
+/// Someone deeper than this inside a door that has shut stays there.
+const THICKEST_DOOR: f32 = 4.0;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rect {
     pub min: Vec2,
@@ -31,6 +34,10 @@ impl Rect {
 
     pub fn size(&self) -> Vec2 {
         self.max - self.min
+    }
+
+    pub fn contains(&self, point: Vec2) -> bool {
+        point.cmpge(self.min).all() && point.cmplt(self.max).all()
     }
 
     /// From the closest point of the rectangle to `point`: zero inside it.
@@ -109,24 +116,76 @@ impl Floor {
         self.open_cells().count() as f32 * self.cell_size * self.cell_size
     }
 
+    /// Whether `point` is on open ground.
+    pub fn is_open(&self, point: Vec2) -> bool {
+        self.bounds().contains(point) && self.open[self.cell_at(point)]
+    }
+
+    /// Whether the ground between two points of the floor is open, at every cell's length.
+    #[inline]
+    pub fn is_in_sight(&self, from: Vec2, to: Vec2) -> bool {
+        let parts = ((to - from).abs().max_element() / self.cell_size) as u32 + 1;
+        (1..parts).all(|part| self.open[self.cell_at(from.lerp(to, part as f32 / parts as f32))])
+    }
+
+    /// For someone whom a door has shut on: the direction of the nearest open ground.
+    pub fn way_out(&self, point: Vec2) -> Vec2 {
+        let near = self.cells_in(Rect::around(point, Vec2::splat(THICKEST_DOOR)));
+        let offsets =
+            (near.filter(|&cell| self.open[cell])).map(|cell| self.cell(cell).center() - point);
+        let nearest = offsets.min_by(|a, b| a.length().total_cmp(&b.length()));
+        nearest.unwrap_or_default().normalize_or_zero()
+    }
+
+    /// Each open cell with the next open one to its right, and below it, across at most `thickness`
+    /// of wall. With no wall between them, the flag is true.
+    pub fn facing_cells(&self, thickness: f32) -> impl Iterator<Item = (usize, usize, bool)> {
+        let most = (thickness / self.cell_size) as usize + 1;
+        self.open_cells().flat_map(move |cell| {
+            let room = [
+                self.columns - cell % self.columns,
+                (self.open.len() - cell) / self.columns,
+            ];
+            [(1, room[0]), (self.columns, room[1])]
+                .into_iter()
+                .filter_map(move |(stride, room)| {
+                    let steps =
+                        (1..room.min(most + 1)).find(|steps| self.open[cell + steps * stride])?;
+                    Some((cell, cell + steps * stride, steps == 1))
+                })
+        })
+    }
+
+    /// A number for each cell, which is the same where one can walk between them, and 0 in walls.
+    pub fn regions(&self) -> Vec<u32> {
+        let (mut regions, mut count) = (vec![0; self.open.len()], 0);
+        for start in self.open_cells() {
+            if regions[start] == 0 {
+                count += 1;
+                let mut front = vec![start];
+                while let Some(cell) = front.pop() {
+                    if self.open[cell] && regions[cell] == 0 {
+                        regions[cell] = count;
+                        front.extend(self.beside(cell));
+                    }
+                }
+            }
+        }
+        regions
+    }
+
     /// Closes all but the largest connected region, so that everyone can reach every goal.
     pub fn keep_largest_region(&mut self) {
-        let mut largest = Vec::new();
-        for start in 0..self.open.len() {
-            let mut region = Vec::from_iter(std::mem::take(&mut self.open[start]).then_some(start));
-            let mut visited = 0;
-            while let Some(&cell) = region.get(visited) {
-                let beside = self.beside(cell).into_iter();
-                region.extend(beside.filter(|&next| std::mem::take(&mut self.open[next])));
-                visited += 1;
-            }
-            if region.len() > largest.len() {
-                largest = region;
-            }
-        }
-        for cell in largest {
-            self.open[cell] = true;
-        }
+        let regions = self.regions();
+        let mut sizes = vec![0u32; regions.len()];
+        self.open_cells()
+            .for_each(|cell| sizes[regions[cell] as usize] += 1);
+        let largest = (1..sizes.len()).rev().max_by_key(|&region| sizes[region]);
+        self.open = Vec::from_iter(
+            regions
+                .iter()
+                .map(|&region| Some(region as usize) == largest),
+        );
     }
 
     /// The solid cells, merged into rectangles: first along a row, then down as far as possible.

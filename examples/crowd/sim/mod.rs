@@ -3,6 +3,8 @@
 pub mod components;
 pub mod floor;
 pub mod model;
+pub mod orders;
+pub mod paths;
 pub mod perception;
 pub mod population;
 pub mod routes;
@@ -15,14 +17,13 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use hecs_spatial::WorldIndex;
-use hecs_spatial::glam::Vec2;
+use hecs_spatial::glam::{Vec2, Vec3Swizzles};
 use hecs_spatial::hecs::{Entity, World};
 
 use components::Position;
 use floor::{Floor, Rect};
 use model::{Motion, TIME_STEP};
-use perception::Body;
-use population::{ELBOW_ROOM, Entrances};
+use population::Entrances;
 use routes::Routes;
 use walls::Walls;
 
@@ -46,15 +47,20 @@ pub const PHASES: [&str; 5] = [
 pub struct Simulation {
     pub world: World,
     /// The agents, as they stood at the start of the last step.
-    pub index: WorldIndex<Body>,
+    pub index: WorldIndex<Motion>,
     pub floor: Floor,
     pub walls: Walls,
+    /// The parts of the floor that a click opens and shuts.
+    pub doors: Vec<Rect>,
     pub routes: Routes,
     pub entrances: Entrances,
     pub rng: Rng,
     pub steps: usize,
     /// The sum over all steps of the agents in each.
     pub agent_steps: u64,
+    /// Who arrived in the last step. They now wait, except for passers-by, who are gone.
+    pub arrived: Vec<Entity>,
+    /// The count of arrivals in all steps.
     pub arrivals: usize,
     /// The total time spent in each of the [`PHASES`].
     pub times: [Duration; PHASES.len()],
@@ -70,10 +76,12 @@ impl Simulation {
             routes: Routes::new(&floor, &walls, destinations),
             floor,
             walls,
+            doors: Vec::new(),
             entrances: Entrances::default(),
             rng: Rng::with_seed(seed),
             steps: 0,
             agent_steps: 0,
+            arrived: Vec::new(),
             arrivals: 0,
             times: Default::default(),
         }
@@ -85,10 +93,13 @@ impl Simulation {
             systems::rebuild(&sim.world, &mut sim.index)
         });
         self.timed(Phase::Neighbors, |sim| {
-            systems::perceive(&sim.world, &sim.index)
+            systems::perceive(&sim.world, &sim.index, &sim.floor, &sim.walls)
         });
         self.timed(Phase::Routing, |sim| {
-            let crowd = sim.index.iter().map(|hit| hit.data());
+            let crowd = sim
+                .index
+                .iter()
+                .map(|hit| (hit.position().xy(), hit.data().way));
             systems::survey(
                 crowd,
                 sim.index.len(),
@@ -97,7 +108,7 @@ impl Simulation {
                 sim.steps,
             );
         });
-        self.act(|sim, spot| sim.index.nearest(spot, ELBOW_ROOM).is_none());
+        self.act(|sim, spot| sim.is_vacant(spot));
     }
 
     /// The rest of a step, once everyone has looked around. `vacant` says where newcomers fit.
@@ -106,10 +117,15 @@ impl Simulation {
         self.timed(Phase::Walking, |sim| {
             systems::walk(&mut sim.world, &sim.walls)
         });
-        let arrived = self.timed(Phase::Routing, |sim| {
-            systems::route(&mut sim.world, &sim.floor, &sim.routes, sim.steps)
+        self.timed(Phase::Routing, |sim| {
+            sim.arrived = systems::route(&mut sim.world, &sim.floor, &sim.routes, sim.steps);
+            (sim.arrived).extend(systems::follow_paths(
+                &mut sim.world,
+                &sim.floor,
+                &sim.walls,
+            ));
         });
-        self.timed(Phase::Spawning, |sim| sim.turn_over(&arrived, vacant));
+        self.timed(Phase::Spawning, |sim| sim.turn_over(vacant));
         self.steps += 1;
     }
 

@@ -10,72 +10,92 @@ use hecs_spatial::glam::{Vec2, vec2};
 use super::perception::Surroundings;
 
 pub const TIME_STEP: f32 = 0.05;
-/// Of a body.
+/// Of a usual body.
 pub const RADIUS: f32 = 0.16;
-/// A wall nearer than this to the centre turns a person aside.
-pub const WALL_REACH: f32 = 0.3;
+/// A wall nearer than this to the body turns a person aside.
+pub const WALL_REACH: f32 = 0.14;
 
 /// Weidmann's free walking speeds.
 const MEAN_SPEED: f32 = 1.34;
 const SPEED_DEVIATION: f32 = 0.26;
 
 const TIME_GAP: f32 = 0.46;
-/// The distance between centres in a queue at rest.
-const SPACE: f32 = 0.48;
+/// The gap between bodies in a queue at rest.
+const SPACE: f32 = 0.16;
 /// Even someone with no room shuffles forward.
 const LEAST_SPEED: f32 = 0.1;
+/// But in single file, someone with too little room backs off. If all shuffled on, the pressure
+/// would add up along a queue, and pack its head too tightly for anyone to pass.
+const SLACK: f32 = 0.15;
+const RETREAT: f32 = 0.3;
 const REACTION_TIME: f32 = 0.2;
 /// The tangent of the widest angle between a heading and the route.
 const MAX_SWERVE: f32 = 1.8;
+/// Cosines of angles off the route, and the top speed beyond each. Faster, one could orbit a goal.
+const TURNING_SPEEDS: [(f32, f32); 2] = [(0.9, 2.0), (0.3, 1.0)];
+/// The cosine of a turn that is too wide to ease into.
+const ABOUT_TURN: f32 = -0.45;
+/// In single file, people lean this much to the right. One who overtook would block the other file.
+const FILE_SWERVE: f32 = 0.6;
 const WALL_SHYNESS: f32 = 0.06;
 
 /// Speed gained for each metre of intrusion into personal space.
 const GIVE: f32 = 4.0;
 const MAX_GIVE: f32 = 0.8;
-/// Walking never brings two centres nearer than this: 97% of a diameter.
-const CRUSH: f32 = 0.31;
+/// Walking never presses two bodies farther into each other than this.
+const CRUSH: f32 = 0.01;
 
 /// Progress slower than this counts as being held up.
 const STALL_SPEED: f32 = 0.1;
-const PATIENCE: f32 = 0.6;
+const PATIENCE: f32 = 0.4;
 /// When patience runs out, this share of people push on. The rest make way.
 const PUSHY: f32 = 0.25;
-const PUSHY_SPACE: f32 = 0.34;
-const YIELDING_SPACE: f32 = 0.65;
+const PUSHY_SPACE: f32 = 0.02;
+const YIELDING_SPACE: f32 = 0.33;
+/// This share try to pass on the other side.
+const CONTRARY: f32 = 0.2;
 const MAX_VEER: f32 = 0.4;
 const CALMING_TIME: f32 = 2.5;
 
-/// A component: all that neighbours can see of a person, besides where they are.
+/// A component, and the index's data: all that neighbours can see of a person.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Motion {
     /// The unit direction of walking.
     pub heading: Vec2,
+    /// The unit direction in which the route leads, or zero for someone who is waiting.
+    pub way: Vec2,
     pub speed: f32,
     /// How near others may stand before this person stops.
     pub space: f32,
-    /// The unit direction in which the route leads.
-    pub way: Vec2,
+    pub radius: f32,
 }
 
 impl Motion {
-    pub fn facing(way: Vec2) -> Self {
+    pub fn waiting(radius: f32) -> Self {
         Self {
-            heading: way,
+            heading: Vec2::X,
+            way: Vec2::ZERO,
             speed: 0.0,
             space: SPACE,
-            way,
+            radius,
         }
     }
 }
 
 /// A component: what a person keeps to themselves.
 pub struct Temper {
-    free_speed: f32,
+    /// Their speed on empty ground. At 0 they stand fast.
+    pub free_speed: f32,
+    /// Whether they refuse to move, even to make way.
+    pub stands_fast: bool,
+    /// Whether they are in a passage that has room for just one file each way.
+    pub in_file: bool,
     /// For how long they have been held up.
     stalled: f32,
     /// A swerve of their own, to find a way round.
     veer: f32,
+    /// 1 to swerve away from neighbours as usual, and -1 to swerve the other way.
+    manners: f32,
     /// Each has their own, so that no result depends on the order in which threads run.
     rng: Rng,
 }
@@ -84,8 +104,11 @@ impl Temper {
     pub fn new(free_speed: f32, seed: u64) -> Self {
         Self {
             free_speed,
+            stands_fast: false,
+            in_file: false,
             stalled: 0.0,
             veer: 0.0,
+            manners: 1.0,
             rng: Rng::with_seed(seed),
         }
     }
@@ -102,28 +125,46 @@ pub fn jitter(rng: &mut Rng) -> Vec2 {
 }
 
 /// Chooses a speed, and returns the velocity for this step.
-#[inline]
+#[inline(always)]
 pub fn pace(motion: &mut Motion, temper: &mut Temper, seen: &Surroundings) -> Vec2 {
+    if temper.stands_fast || temper.free_speed == 0.0 {
+        (motion.way, motion.speed) = (Vec2::ZERO, 0.0);
+        return Vec2::ZERO;
+    }
     let safe_speed = (seen.headway - motion.space) * (1.0 / TIME_GAP);
-    motion.speed = safe_speed.max(LEAST_SPEED).min(temper.free_speed);
+    let waits = motion.way == Vec2::ZERO;
+    let mut top_speed = if waits { 0.0 } else { temper.free_speed };
+    let on_course = motion.heading.dot(motion.way);
+    for (cosine, speed) in TURNING_SPEEDS {
+        if top_speed > speed && on_course < cosine {
+            top_speed = speed;
+        }
+    }
+    let least_speed = if temper.in_file {
+        (safe_speed + SLACK).clamp(-RETREAT, LEAST_SPEED)
+    } else {
+        LEAST_SPEED
+    };
+    motion.speed = safe_speed.max(least_speed).min(top_speed);
     let give = (seen.pressure * GIVE).clamp_length_max(MAX_GIVE);
-    let velocity = match seen.nearest {
+    let velocity = if seen.nearest >= -CRUSH {
+        motion.heading * motion.speed + give
+    } else {
         // On one spot, no direction leads away from the other.
-        ..0.01 => jitter(&mut temper.rng),
-        ..CRUSH => give,
-        _ => motion.heading * motion.speed + give,
+        give + jitter(&mut temper.rng) * LEAST_SPEED
     };
     // If each uses half of the gap, they cannot cross it. The millimetre keeps them from freezing.
-    let half_gap = (seen.nearest - CRUSH).abs() / 2.0 + 0.001;
+    let half_gap = (seen.nearest + CRUSH).abs() / 2.0 + 0.001;
     velocity.clamp_length_max(half_gap * (1.0 / TIME_STEP))
 }
 
 /// Breaks deadlocks: of those who are held up, some squeeze on while the others stand back.
-#[inline]
+#[inline(always)]
 pub fn lose_patience(motion: &mut Motion, temper: &mut Temper, velocity: Vec2) {
-    if velocity.dot(motion.way) >= STALL_SPEED {
+    if velocity.dot(motion.way) >= STALL_SPEED || motion.way == Vec2::ZERO {
         temper.stalled = (temper.stalled - TIME_STEP).max(0.0);
         motion.space += (SPACE - motion.space) * (TIME_STEP / CALMING_TIME);
+        temper.manners += (1.0 - temper.manners) * (TIME_STEP / CALMING_TIME);
         // Fading by a factor alone would end in subnormal numbers, which some CPUs are slow on.
         temper.veer = temper.veer * (1.0 - TIME_STEP / CALMING_TIME) + f32::EPSILON;
     } else if temper.stalled < PATIENCE {
@@ -132,20 +173,34 @@ pub fn lose_patience(motion: &mut Motion, temper: &mut Temper, velocity: Vec2) {
         let pushy = temper.rng.f32() < PUSHY;
         motion.space = if pushy { PUSHY_SPACE } else { YIELDING_SPACE };
         temper.veer = (temper.rng.f32() * 2.0 - 1.0) * MAX_VEER;
+        temper.manners = if temper.rng.f32() < CONTRARY {
+            -1.0
+        } else {
+            1.0
+        };
         temper.stalled = 0.0;
     }
 }
 
 /// Eases the heading towards the route, around other people and along the nearest wall.
-#[inline]
+#[inline(always)]
 pub fn turn(motion: &mut Motion, temper: &Temper, seen: &Surroundings, from_wall: Vec2) {
-    let swerve = (seen.swerve + temper.veer).clamp(-MAX_SWERVE, MAX_SWERVE);
-    let wanted = (motion.way + motion.way.perp() * swerve).normalize();
+    let least_swerve = if temper.in_file {
+        FILE_SWERVE
+    } else {
+        -MAX_SWERVE
+    };
+    let swerve = (seen.swerve * temper.manners + temper.veer).clamp(least_swerve, MAX_SWERVE);
+    let wanted = (motion.way + motion.way.perp() * swerve) / (1.0 + swerve * swerve).sqrt();
     let mut heading = motion.heading + (wanted - motion.heading) * (TIME_STEP / REACTION_TIME);
-    if from_wall.length_squared() < WALL_REACH * WALL_REACH {
+    let reach = motion.radius + WALL_REACH;
+    if from_wall.length_squared() < reach * reach {
         let (outwards, distance) = from_wall.normalize_and_length();
-        let closeness = ((WALL_REACH - distance) / (WALL_REACH - RADIUS)).min(1.0);
+        let closeness = ((reach - distance) / WALL_REACH).min(1.0);
         heading += outwards * closeness * ((-heading.dot(outwards)).max(0.0) + WALL_SHYNESS);
+    }
+    if heading.dot(wanted) < ABOUT_TURN {
+        heading = wanted;
     }
     motion.heading = heading / heading.length().max(f32::EPSILON);
 }

@@ -1,103 +1,197 @@
 //! Agents appearing: the crowd at the start, and newcomers at the entrances.
+//!
+//! The crowd is spawned in Z order, and a newcomer takes the row of the one who left and starts near
+//! where they did. So people who are near each other stay near in memory, however long the run.
+
+use std::collections::{HashSet, VecDeque};
+use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
-use hecs_spatial::glam::{Vec2, vec2};
+use hecs_spatial::glam::{Vec2, Vec3Swizzles, vec2};
 use hecs_spatial::hecs::Entity;
+use hecs_spatial::{Item, Octree, Sphere};
 
 use super::Simulation;
-use super::components::{Destination, Position};
+use super::components::{Destination, PasserBy, Position};
 use super::floor::Rect;
 use super::model::{self, Motion, RADIUS, Temper};
+use super::orders::Order;
 use super::perception::Surroundings;
 use super::walls::NearestWall;
 
 /// The distance between the spots where agents may appear: four fit in a square metre.
 const SPOT_SPACING: f32 = 0.5;
-/// A newcomer waits until nobody is this near its spot.
-pub const ELBOW_ROOM: f32 = 0.6;
+/// A newcomer waits until no body is this near its spot.
+pub const ELBOW_ROOM: f32 = 0.44;
+/// In one step a newcomer tries a few of the spots that are nearest to its home.
+const TRIES: usize = 8;
+const HOME_SPOTS: usize = 512;
+/// Larger or faster people would meet before they saw each other.
+const RADII: RangeInclusive<f32> = 0.05..=0.5;
+const SPEEDS: RangeInclusive<f32> = 0.0..=8.0;
 
-/// Where newcomers appear, and how many are waiting to.
+type Person = (Position, Motion, Temper, Surroundings, NearestWall);
+
+/// Where newcomers appear, and who is waiting to.
 #[derive(Default)]
 pub struct Entrances {
+    /// In Z order.
     spots: Vec<Vec2>,
-    next: usize,
-    waiting: usize,
+    waiting: VecDeque<PasserBy>,
 }
 
 impl Entrances {
     /// Newcomers who have yet to find a free spot.
     pub fn waiting(&self) -> usize {
-        self.waiting
+        self.waiting.len()
     }
 }
 
 impl Simulation {
-    pub fn spawn(&mut self, at: Vec2, destination: u8, free_speed: f32) -> Entity {
-        let cell = self.floor.cell_at(at);
-        let way = self.routes.direction(destination.into(), cell);
-        self.world.spawn((
-            Position(at),
+    /// Adds a person, who waits for an [`order`](Self::order). `at` must be on open ground.
+    pub fn spawn(&mut self, at: Vec2, radius: f32, free_speed: f32) -> Result<Entity> {
+        ensure!(self.floor.is_open(at), "{at} is not on open ground");
+        ensure!(
+            RADII.contains(&radius),
+            "a radius of {radius} m is outside {RADII:?}"
+        );
+        ensure!(
+            SPEEDS.contains(&free_speed),
+            "a speed of {free_speed} m/s is outside {SPEEDS:?}"
+        );
+        let person = self.person(at, Motion::waiting(radius), free_speed);
+        Ok(self.world.spawn(person))
+    }
+
+    /// Adds someone of the usual size, who walks to `destination` and is then despawned.
+    pub fn spawn_passer_by(&mut self, at: Vec2, destination: u8, free_speed: f32) -> Entity {
+        let mut motion = Motion::waiting(RADIUS);
+        let way = (self.routes).direction(destination.into(), self.floor.cell_at(at));
+        motion.way = way.unwrap_or_default();
+        motion.heading = motion.way.normalize_or(Vec2::X);
+        let (at, motion, temper, seen, wall) = self.person(at, motion, free_speed);
+        let passer_by = PasserBy {
+            home: self.rng.f32(),
+        };
+        (self.world).spawn((
+            at,
+            motion,
+            temper,
+            seen,
+            wall,
             Destination(destination),
-            Motion::facing(way.unwrap_or(Vec2::X)),
-            Temper::new(free_speed, self.rng.u64(..)),
+            passer_by,
+        ))
+    }
+
+    fn person(&mut self, at: Vec2, motion: Motion, free_speed: f32) -> Person {
+        let temper = Temper::new(free_speed, self.rng.u64(..));
+        (
+            Position(at),
+            motion,
+            temper,
             Surroundings::default(),
             NearestWall::default(),
-        ))
+        )
+    }
+
+    /// Whether a newcomer at `spot` would have had room at the start of this step.
+    pub fn is_vacant(&self, spot: Vec2) -> bool {
+        let mut near = self
+            .index
+            .within(Sphere::new(spot, ELBOW_ROOM + RADII.end()));
+        near.all(|other| other.position().xy().distance(spot) - other.data().radius > ELBOW_ROOM)
     }
 
     /// Spawns `count` agents at random in `area`, none touching another or a wall.
     pub fn scatter(&mut self, area: Rect, count: usize) -> Result<()> {
-        let spots = self.shuffled_spots(&[area]);
+        let mut spots = self.spots(&[area]);
         let room = spots.len();
+        ensure!(
+            count == 0 || !self.routes.destinations.is_empty(),
+            "passers-by need a destination"
+        );
         ensure!(
             count <= room,
             "{count} agents do not fit: there is room for {room}, at 4 to a square metre"
         );
-        for &spot in &spots[..count] {
+        self.rng.shuffle(&mut spots);
+        spots.truncate(count);
+        for (number, spot) in in_z_order(spots).into_iter().enumerate() {
             let nudge = model::jitter(&mut self.rng) * (SPOT_SPACING / 2.0 - RADIUS);
-            self.spawn_anyone(spot + nudge);
+            let home = number as f32 / count as f32;
+            self.spawn_anyone(spot + nudge, PasserBy { home });
         }
         Ok(())
     }
 
-    /// From now on, everyone who leaves is replaced by a newcomer in one of `areas`.
+    /// From now on, every passer-by who leaves is replaced by a newcomer in one of `areas`.
     pub fn open_entrances(&mut self, areas: &[Rect]) {
-        self.entrances.spots = self.shuffled_spots(areas);
+        self.entrances.spots = in_z_order(self.spots(areas));
     }
 
-    /// Despawns those who have arrived, and spawns newcomers at spots that are `vacant`.
-    pub(super) fn turn_over(&mut self, arrived: &[Entity], vacant: impl Fn(&Self, Vec2) -> bool) {
-        for &entity in arrived {
+    /// Stops those who have arrived, and replaces the passers-by among them at `vacant` spots.
+    pub(super) fn turn_over(&mut self, vacant: impl Fn(&Self, Vec2) -> bool) {
+        // `vacant` cannot see this step's newcomers.
+        let mut taken = HashSet::new();
+        let mut admit = |sim: &mut Self, newcomer: PasserBy| {
+            let count = sim.entrances.spots.len();
+            for _ in 0..TRIES {
+                let number =
+                    ((newcomer.home * count as f32) as usize + sim.rng.usize(..HOME_SPOTS)) % count;
+                let spot = sim.entrances.spots[number];
+                if sim.floor.is_open(spot) && vacant(sim, spot) && taken.insert(number) {
+                    return sim.spawn_anyone(spot, newcomer);
+                }
+            }
+            sim.entrances.waiting.push_back(newcomer);
+        };
+        for _ in 0..self
+            .entrances
+            .waiting()
+            .min(self.entrances.spots.len() / TRIES + 1)
+        {
+            let newcomer = self
+                .entrances
+                .waiting
+                .pop_front()
+                .expect("they were just counted");
+            admit(self, newcomer);
+        }
+        for entity in self.arrived.clone() {
+            let Ok(&passer_by) = self.world.query_one_mut::<&PasserBy>(entity) else {
+                self.order(entity, Order::Wait)
+                    .expect("it was just queried");
+                continue;
+            };
+            // In this order, hecs moves the newcomer into the leaver's row.
+            if !self.entrances.spots.is_empty() {
+                admit(self, passer_by);
+            }
             self.world.despawn(entity).expect("it was just queried");
         }
-        self.arrivals += arrived.len();
-        // At most one lap of the spots, since `vacant` cannot see this step's newcomers.
-        let spots = self.entrances.spots.len();
-        if spots > 0 {
-            self.entrances.waiting += arrived.len();
-        }
-        for _ in 0..spots.min(self.entrances.waiting) {
-            self.entrances.next = (self.entrances.next + 1) % spots;
-            let spot = self.entrances.spots[self.entrances.next];
-            if vacant(self, spot) {
-                self.spawn_anyone(spot);
-                self.entrances.waiting -= 1;
-            }
-        }
+        self.arrivals += self.arrived.len();
     }
 
-    /// Spawns an agent with a speed of its own, bound for somewhere other than where it is.
-    fn spawn_anyone(&mut self, at: Vec2) {
+    /// Spawns an agent with a speed of its own, bound if possible for somewhere else that it can reach.
+    fn spawn_anyone(&mut self, at: Vec2, passer_by: PasserBy) {
         let (count, cell) = (self.routes.destinations.len(), self.floor.cell_at(at));
         let first = self.rng.usize(..count);
-        let destination = ((first..count).chain(0..first))
-            .find(|&destination| self.routes.direction(destination, cell).is_some());
+        let destination = ((first..count).chain(0..first)).min_by_key(|&destination| {
+            match self.routes.direction(destination, cell) {
+                Some(way) => u8::from(way == Vec2::ZERO),
+                None => 2,
+            }
+        });
         let free_speed = model::random_free_speed(&mut self.rng);
-        self.spawn(at, destination.unwrap_or(first) as u8, free_speed);
+        let entity = self.spawn_passer_by(at, destination.unwrap_or(first) as u8, free_speed);
+        self.world
+            .insert_one(entity, passer_by)
+            .expect("it was just spawned");
     }
 
     /// The points of one lattice that lie in any of `areas` and clear of the walls.
-    fn shuffled_spots(&mut self, areas: &[Rect]) -> Vec<Vec2> {
+    fn spots(&self, areas: &[Rect]) -> Vec<Vec2> {
         let mut spots = Vec::new();
         for area in areas {
             let [min, max] = [area.min, area.max]
@@ -108,16 +202,16 @@ impl Simulation {
         spots.sort_unstable();
         spots.dedup();
         let corners = [Vec2::ONE, Vec2::NEG_ONE, vec2(1.0, -1.0), vec2(-1.0, 1.0)];
-        let is_open = |point| self.floor.open.get(self.floor.cell_at(point)) == Some(&true);
-        let mut spots: Vec<_> = (spots.into_iter())
+        (spots.into_iter())
             .map(|[y, x]| (vec2(x as f32, y as f32) + 0.5) * SPOT_SPACING)
             .filter(|&spot| {
-                corners
-                    .iter()
-                    .all(|&to| is_open(spot + to * 0.49 * SPOT_SPACING))
+                (corners.iter()).all(|&to| self.floor.is_open(spot + to * 0.49 * SPOT_SPACING))
             })
-            .collect();
-        self.rng.shuffle(&mut spots);
-        spots
+            .collect()
     }
+}
+
+fn in_z_order(points: Vec<Vec2>) -> Vec<Vec2> {
+    let tree: Octree<u32> = (0..).zip(points.into_iter().map(Item::point)).collect();
+    tree.iter().map(|hit| hit.position().xy()).collect()
 }

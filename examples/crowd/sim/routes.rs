@@ -6,8 +6,11 @@ use hecs_spatial::glam::{I8Vec2, Vec2, vec2};
 use rayon::prelude::*;
 
 use super::floor::{Floor, Rect};
-use super::traffic::Traffic;
+use super::traffic::{Toll, Traffic};
 use super::walls::Walls;
+
+/// What a field holds at its destination. Where no route leads there, it holds zero.
+const ARRIVED: I8Vec2 = I8Vec2::MIN;
 
 /// Ground this near a wall costs more, so that routes aim for the middle of a narrow door.
 const BERTH: f32 = 0.4;
@@ -19,16 +22,31 @@ const BUCKETS_PER_COST: f32 = 4.0;
 /// No cell may cost a whole turn of the ring.
 const MAX_COST: f32 = (BUCKETS - 2) as f32 / BUCKETS_PER_COST;
 
+/// Every cell is farther than the one that it was reached from, however strong the stream.
+const LEAST_COST: f32 = 0.05;
+
 /// Fields being planned again at once. It is fixed, so that the threads change no result.
 const MARCHES: usize = 2;
 /// Fewer cells than this are not worth waking a thread for.
 const PARALLEL_CELLS: usize = 256;
 
+/// What one cell of a field says.
+#[derive(Clone, Copy)]
+pub struct Sign(I8Vec2);
+
+impl Sign {
+    /// The unit direction of the destination: zero with no route, `None` on arrival.
+    #[inline]
+    pub fn direction(self) -> Option<Vec2> {
+        (self.0 != ARRIVED).then(|| self.0.as_vec2().normalize_or_zero())
+    }
+}
+
 pub struct Routes {
     /// For each destination, the places that count as reaching it.
     pub destinations: Vec<Vec<Rect>>,
     pub traffic: Traffic,
-    /// A direction for each destination and cell. It is zero at the destination.
+    /// A direction for each destination and cell.
     fields: Vec<Vec<I8Vec2>>,
     /// The cost of each cell when nobody is on it.
     ground: Vec<f32>,
@@ -46,7 +64,7 @@ impl Routes {
         let plan = |places: &Vec<Rect>| {
             let (mut field, mut march) = (vec![I8Vec2::ZERO; ground.len()], March::default());
             march.start(floor, places);
-            march.advance(floor, &mut field, usize::MAX, |cell| ground[cell]);
+            march.advance(floor, &mut field, usize::MAX, &ground, |_| Toll::FREE);
             field
         };
         Self {
@@ -58,15 +76,24 @@ impl Routes {
         }
     }
 
-    /// The unit direction from `cell` towards `destination`, or `None` on arrival.
     #[inline]
+    pub fn sign(&self, destination: usize, cell: usize) -> Sign {
+        Sign(self.fields[destination][cell])
+    }
+
     pub fn direction(&self, destination: usize, cell: usize) -> Option<Vec2> {
-        self.fields[destination][cell].as_vec2().try_normalize()
+        self.sign(destination, cell).direction()
+    }
+
+    /// Whether some route leads through `cell` against `way`, or across it.
+    pub fn oppose(&self, cell: usize, way: Vec2) -> bool {
+        let mut ways = (0..self.fields.len()).filter_map(|to| self.direction(to, cell));
+        ways.any(|other| other != Vec2::ZERO && other.dot(way) < 0.1)
     }
 
     /// Brings about `cells` cells of the fields up to date with the traffic.
     pub fn replan(&mut self, floor: &Floor, cells: usize) {
-        let cost = |cell| self.ground[cell] * self.traffic.cost(floor.cell(cell).center());
+        let toll = |cell| self.traffic.toll(floor.cell(cell).center());
         let share = self.fields.len().div_ceil(MARCHES);
         (self.fields.par_chunks_mut(share))
             .zip(self.destinations.par_chunks(share))
@@ -81,7 +108,8 @@ impl Routes {
                     floor,
                     &mut fields[march.turn],
                     cells.div_ceil(MARCHES),
-                    cost,
+                    &self.ground,
+                    toll,
                 );
             });
     }
@@ -129,7 +157,8 @@ impl March {
         floor: &Floor,
         field: &mut [I8Vec2],
         mut cells: usize,
-        cost: impl Fn(usize) -> f32,
+        ground: &[f32],
+        toll: impl Fn(usize) -> Toll,
     ) {
         while cells > 0 && self.queued > 0 {
             let Some(cell) = self.buckets[self.bucket % BUCKETS].pop() else {
@@ -142,10 +171,24 @@ impl March {
                 continue;
             }
             cells -= 1;
-            field[cell] = downhill(self.totals[cell], self.around(floor, cell));
+            let toll = toll(cell);
+            let total = self.totals[cell];
+            field[cell] = if total == 0.0 {
+                ARRIVED
+            } else {
+                let nearer = self
+                    .around(floor, cell)
+                    .map(|next| if next < total { next } else { f32::INFINITY });
+                match downhill(total, toll.discount(nearer)) {
+                    I8Vec2::ZERO => downhill(total, nearer),
+                    way => way,
+                }
+            };
             for next in floor.beside(cell) {
                 if self.unsettled[next] {
-                    let total = cross(cost(next).min(MAX_COST), self.around(floor, next));
+                    let cost = (ground[next] * toll.cost).min(MAX_COST);
+                    let total = cross(cost, toll.discount(self.around(floor, next)));
+                    let total = total.max(self.totals[cell] + LEAST_COST);
                     if total < self.totals[next] {
                         self.enqueue(next, total);
                     }

@@ -1,38 +1,55 @@
-//! Where the crowd is thick, on a coarse grid. It bends routes, and never sets anyone's speed.
+//! Where the crowd is thick and which way it flows, on a coarse grid. It bends routes, and never
+//! sets anyone's speed.
 //!
-//! Shortest paths all graze the same corners. Without this, a busy city clots there within a minute.
+//! Shortest paths all graze the same corners, where a busy city clots within a minute. A toll on
+//! density alone is no cure: everyone makes for the same empty ground, meets head on, and leaves it
+//! again. So the toll remembers for minutes, and favours walking with the stream. Lanes then last.
 
-use hecs_spatial::glam::{Vec2, Vec3, Vec3Swizzles, vec3};
+use hecs_spatial::glam::{Vec2, Vec3, Vec3Swizzles, vec2};
+use rayon::prelude::*;
 
 use super::floor::Floor;
-use super::perception::Body;
+use super::walls::THIN;
 
 const CELL_SIZE: f32 = 2.0;
 /// How much a census counts against all earlier ones: for steering, and for planning routes.
 const RECENT_WEIGHT: f32 = 0.4;
-const LASTING_WEIGHT: f32 = 0.04;
+const LASTING_WEIGHT: f32 = 0.003;
+/// Cells in one parallel task.
+const BATCH: usize = 4096;
 const BLUR: f32 = 0.125;
 
 /// How strongly people drift sideways down a slope of density.
-const SPREAD: f32 = 2.0;
-/// How strongly people drift to the right where directions are mixed.
-const BEAR_RIGHT: f32 = 0.5;
+const SPREAD: f32 = 3.0;
 /// The tangent of the widest drift. Below a right angle, every step still gains ground.
-const MAX_DRIFT: f32 = 1.5;
-/// The cost of a metre grows by this much times the square of the density.
+const MAX_DRIFT: f32 = 0.8;
+/// Nobody drifts towards a wall that is this near, as a doorpost is.
+const WALL_ROOM: f32 = 0.6;
+
+/// The toll grows by this much times the square of the lasting density...
 const AVERSION: f32 = 0.5;
+/// ...by this much times the density itself, less a discount for walking the way that they do...
+const FRICTION: f32 = 1.2;
+const WITH_THE_STREAM: f32 = 0.8;
+/// ...and by this much for each who is there just now, above the density of a jam.
+const JAM_TOLL: f32 = 3.0;
+const JAM: f32 = 1.4;
+const MAX_TOLL: f32 = 20.0;
 
 pub struct Traffic {
     /// Only for its geometry, and for which cells have any open ground.
     grid: Floor,
+    /// For each cell, a bit for each of the four beside it that one can walk into.
+    links: Vec<u8>,
     /// The density that one person adds to each cell.
     share: Vec<f32>,
     /// People per square metre in z, and the sum of their ways in x and y.
     recent: Vec<Vec3>,
     unblurred: Vec<Vec3>,
-    lasting: Vec<f32>,
-    /// Towards emptier ground in x and y, and to the walker's right in z.
-    drift: Vec<Vec3>,
+    lasting: Vec<Vec3>,
+    /// Towards emptier ground.
+    drift: Vec<Vec2>,
+    censuses: f32,
 }
 
 impl Traffic {
@@ -46,57 +63,114 @@ impl Traffic {
             grid.open[coarse] = true;
             areas[coarse] += floor.cell_size * floor.cell_size;
         }
+        // A crowd behind a wall is no concern, so a cell with a wall through it counts nobody.
+        let coarse = |cell| grid.cell_at(floor.cell(cell).center());
+        let mut links = vec![0; cells];
+        for (a, b, adjoin) in floor.facing_cells(THIN) {
+            let (a, b) = (coarse(a), coarse(b));
+            if a == b && !adjoin {
+                areas[a] = f32::INFINITY;
+            } else if a != b && adjoin {
+                let [back, forth] = if b == a + 1 { [1, 2] } else { [4, 8] };
+                links[a] |= forth;
+                links[b] |= back;
+            }
+        }
+        for cell in (0..cells).filter(|&cell| areas[cell].is_infinite()) {
+            links[cell] = 0;
+            for (side, next) in grid.beside(cell).into_iter().enumerate() {
+                links[next] &= !(1 << (side ^ 1));
+            }
+        }
         // One person on a sliver of ground is not a crowd.
         let share = |area: f32| 1.0 / area.max(CELL_SIZE * CELL_SIZE / 2.0);
         Self {
             grid,
+            links,
+            censuses: 0.0,
             share: areas.into_iter().map(share).collect(),
             recent: vec![Vec3::ZERO; cells],
             unblurred: vec![Vec3::ZERO; cells],
-            lasting: vec![0.0; cells],
-            drift: vec![Vec3::ZERO; cells],
+            lasting: vec![Vec3::ZERO; cells],
+            drift: vec![Vec2::ZERO; cells],
         }
     }
 
-    /// Takes a census.
-    pub fn update<'a>(&mut self, crowd: impl Iterator<Item = &'a Body>) {
+    /// Takes a census, from each person's position and way.
+    pub fn update(&mut self, crowd: impl Iterator<Item = (Vec2, Vec2)>) {
         self.unblurred.fill(Vec3::ZERO);
-        crowd.for_each(|body| {
-            // Multiples of 1/256 add exactly, so the order of the crowd changes nothing.
-            let way = (body.motion.way + 49152.0) - 49152.0;
-            self.unblurred[self.grid.cell_at(body.position)] += way.extend(1.0);
+        self.censuses += 1.0;
+        let lasting_weight = LASTING_WEIGHT.max(1.0 / self.censuses);
+        crowd.for_each(|(position, way)| {
+            self.unblurred[self.grid.cell_at(position)] += way.extend(1.0);
         });
-        for ((new, old), share) in self.unblurred.iter_mut().zip(&self.recent).zip(&self.share) {
+        let cells = (&mut self.unblurred, &self.recent, &self.share).into_par_iter();
+        cells.with_min_len(BATCH).for_each(|(new, old, share)| {
             // The trace of a person keeps an empty cell from decaying into slow subnormal numbers.
             *new = old.lerp(*new * share + 1e-9, RECENT_WEIGHT);
-        }
-        for cell in self.grid.open_cells() {
-            let here = self.unblurred[cell];
-            let beside =
-                |next: usize| self.unblurred[if self.grid.open[next] { next } else { cell }];
-            let [left, right, up, down] = self.grid.beside(cell).map(beside);
-            let blurred = here + (left + right + up + down - 4.0 * here) * BLUR;
-            let mixed = blurred.z - blurred.xy().length();
-            let spread = SPREAD / (2.0 * CELL_SIZE);
-            self.drift[cell] =
-                vec3(left.z - right.z, up.z - down.z, mixed) * vec3(spread, spread, BEAR_RIGHT);
-            self.lasting[cell] += (blurred.z - self.lasting[cell]) * LASTING_WEIGHT;
-            self.recent[cell] = blurred;
-        }
+        });
+        let cells = (&mut self.recent, &mut self.lasting, &mut self.drift).into_par_iter();
+        cells
+            .enumerate()
+            .with_min_len(BATCH)
+            .for_each(|(cell, (recent, lasting, drift))| {
+                if !self.grid.open[cell] {
+                    return;
+                }
+                let (here, beside) = (self.unblurred[cell], self.grid.beside(cell));
+                let [left, right, up, down] = std::array::from_fn(|side| {
+                    let is_linked = self.links[cell] >> side & 1 == 1;
+                    self.unblurred[if is_linked { beside[side] } else { cell }]
+                });
+                *recent = here + (left + right + up + down - 4.0 * here) * BLUR;
+                *lasting = lasting.lerp(*recent, lasting_weight);
+                *drift = vec2(left.z - right.z, up.z - down.z) * (SPREAD / (2.0 * CELL_SIZE));
+            });
     }
 
     /// `way`, turned aside to where walking is easier.
     #[inline]
-    pub fn deflect(&self, position: Vec2, way: Vec2) -> Vec2 {
+    pub fn deflect(&self, position: Vec2, way: Vec2, from_wall: Vec2) -> Vec2 {
         let right = way.perp();
-        let drift = self.drift[self.grid.cell_at(position)].dot(right.extend(1.0));
-        (way + right * drift.clamp(-MAX_DRIFT, MAX_DRIFT)).normalize()
+        let drift = self.drift[self.grid.cell_at(position)].dot(right);
+        if from_wall.length_squared() < WALL_ROOM * WALL_ROOM && from_wall.dot(right) * drift < 0.0
+        {
+            return way;
+        }
+        (way + right * drift.clamp(-MAX_DRIFT, MAX_DRIFT)).normalize_or_zero()
     }
 
-    /// How many metres of empty ground a metre here is worth.
     #[inline]
-    pub fn cost(&self, position: Vec2) -> f32 {
-        let density = self.lasting[self.grid.cell_at(position)];
-        1.0 + AVERSION * density * density
+    pub fn toll(&self, position: Vec2) -> Toll {
+        let cell = self.grid.cell_at(position);
+        let (stream, density) = (self.lasting[cell].xy(), self.lasting[cell].z);
+        let jam = (self.recent[cell].z - JAM).max(0.0);
+        let cost = 1.0 + (AVERSION * density + FRICTION) * density + JAM_TOLL * jam;
+        let scale = (MAX_TOLL / cost).min(1.0);
+        Toll {
+            cost: cost * scale,
+            stream: stream * (WITH_THE_STREAM * scale),
+        }
+    }
+}
+
+/// A metre in the unit direction `way` is worth `cost - stream.dot(way)` metres of empty ground.
+#[derive(Clone, Copy)]
+pub struct Toll {
+    pub cost: f32,
+    pub stream: Vec2,
+}
+
+impl Toll {
+    pub const FREE: Self = Self {
+        cost: 1.0,
+        stream: Vec2::ZERO,
+    };
+
+    /// The totals of the cells on four sides, less what the stream saves on the step to each.
+    #[inline]
+    pub fn discount(self, [left, right, up, down]: [f32; 4]) -> [f32; 4] {
+        let Vec2 { x, y } = self.stream;
+        [left + x, right - x, up + y, down - y]
     }
 }

@@ -1,33 +1,84 @@
-//! The walls: boxes in an index that is built once.
+//! The walls: boxes in an index that is built again only when a door moves.
+
+use std::sync::OnceLock;
 
 use hecs_spatial::glam::Vec2;
-use hecs_spatial::{Item, Octree};
+use hecs_spatial::{Item, Octree, Ray};
 
 use super::floor::{Floor, Rect};
-use super::model::{RADIUS, WALL_REACH};
+use super::model::WALL_REACH;
+use super::perception::SIGHT;
 
 /// How far an agent looks for walls. Farther means fewer searches, but longer ones.
 const LOOKOUT: f32 = 8.0;
+/// Behind a thicker wall than this, people are too far away to matter.
+pub const THIN: f32 = 1.25;
+/// How much farther than their own step a wall can push someone, as when a door shuts on them.
+const NUDGE: f32 = 0.02;
 
 /// A component: what an agent remembers of the walls, which spares it a search on most steps.
 #[derive(Clone, Copy, Default)]
 pub struct NearestWall {
     wall: Rect,
-    /// Every other wall is at least this far away.
+    /// Every other wall is at least this far from the body.
     clearance: f32,
+}
+
+impl NearestWall {
+    /// From the wall to `point`.
+    pub fn offset_to(&self, point: Vec2) -> Vec2 {
+        self.wall.offset_to(point)
+    }
 }
 
 pub struct Walls {
     pub index: Octree<u32, Rect>,
+    /// For each cell of the floor, whether a thin wall is in sight. Empty if there are none.
+    thin_near: Vec<bool>,
+    regions: OnceLock<Vec<u32>>,
 }
 
 impl Walls {
     pub fn new(floor: &Floor) -> Self {
         let items = floor.solid_rects().into_iter();
         let items = items.map(|wall| Item::aabb(wall.min, wall.max).data(wall));
+        let mut thin_near = Vec::new();
+        for (a, b, _) in floor.facing_cells(THIN).filter(|&(_, _, adjoin)| !adjoin) {
+            thin_near.resize(floor.open.len(), false);
+            let middle = floor.cell(a).center().midpoint(floor.cell(b).center());
+            for cell in floor.cells_in(Rect::around(
+                middle,
+                Vec2::splat(SIGHT + floor.cell_size / 2.0),
+            )) {
+                thin_near[cell] = true;
+            }
+        }
         Self {
             index: (0..).zip(items).collect(),
+            thin_near,
+            regions: OnceLock::new(),
         }
+    }
+
+    pub fn any_are_thin(&self) -> bool {
+        !self.thin_near.is_empty()
+    }
+
+    #[inline]
+    pub fn is_thin_near(&self, floor: &Floor, point: Vec2) -> bool {
+        self.thin_near.get(floor.cell_at(point)) == Some(&true)
+    }
+
+    /// Whether no wall is within `margin` of the line between two points.
+    pub fn is_clear(&self, from: Vec2, to: Vec2, margin: f32) -> bool {
+        let ray = Ray::new(from, to - from, from.distance(to)).sweeping([margin; 2]);
+        self.index.raycast(ray).is_none()
+    }
+
+    /// Whether one can walk between two cells of the floor.
+    pub fn connect(&self, floor: &Floor, from: usize, to: usize) -> bool {
+        let regions = self.regions.get_or_init(|| floor.regions());
+        floor.open[from] && regions[from] == regions[to]
     }
 
     /// The distance to the nearest wall, up to `limit`.
@@ -37,40 +88,56 @@ impl Walls {
     }
 
     /// Moves a body by `step`, sliding it along walls. Returns its offset from the nearest.
-    ///
-    /// A step is shorter than the body's radius, so the centre never gets inside a wall.
-    #[inline]
-    pub fn slide(&self, position: &mut Vec2, step: Vec2, nearest: &mut NearestWall) -> Vec2 {
-        *position += step;
-        // This test leaves out the step so as not to wait for it: `WALL_REACH` has room for one.
-        if nearest.clearance < WALL_REACH {
-            self.search(position, nearest);
-        } else {
-            nearest.clearance -= step.length();
+    #[inline(always)]
+    pub fn slide(&self, at: &mut Vec2, radius: f32, step: Vec2, nearest: &mut NearestWall) -> Vec2 {
+        // This is no less than the true length, and needs no root.
+        let length = step.abs().element_sum();
+        // With steps shorter than the radius, the centre never gets inside a wall.
+        if length > 0.9 * radius {
+            return self.slide_in_halves(at, radius, step, nearest);
         }
-        keep_out(position, &nearest.wall)
+        *at += step;
+        nearest.clearance -= length;
+        if nearest.clearance < WALL_REACH {
+            self.search(at, radius, length, nearest);
+        }
+        keep_out(at, radius, length, &nearest.wall)
     }
 
     #[cold]
-    fn search(&self, position: &mut Vec2, nearest: &mut NearestWall) {
-        let mut found = self.index.k_nearest(*position, 2, LOOKOUT);
+    #[inline(never)]
+    fn slide_in_halves(
+        &self,
+        at: &mut Vec2,
+        radius: f32,
+        step: Vec2,
+        nearest: &mut NearestWall,
+    ) -> Vec2 {
+        self.slide(at, radius, step / 2.0, nearest);
+        self.slide(at, radius, step / 2.0, nearest)
+    }
+
+    #[cold]
+    fn search(&self, at: &mut Vec2, radius: f32, step: f32, nearest: &mut NearestWall) {
+        let mut found = self.index.k_nearest(*at, 2, LOOKOUT);
         if let Some((first, _)) = found.next() {
             nearest.wall = *first.data();
         }
-        nearest.clearance = LOOKOUT;
+        nearest.clearance = LOOKOUT - radius;
         if let Some((second, distance)) = found.next() {
-            nearest.clearance = distance;
-            keep_out(position, &nearest.wall);
-            keep_out(position, second.data());
+            nearest.clearance = distance - radius;
+            keep_out(at, radius, step, &nearest.wall);
+            keep_out(at, radius, step, second.data());
         }
     }
 }
 
 #[inline]
-fn keep_out(position: &mut Vec2, wall: &Rect) -> Vec2 {
-    let offset = wall.offset_to(*position);
-    if offset.length_squared() < RADIUS * RADIUS {
-        *position += offset * (RADIUS / offset.length().max(f32::EPSILON) - 1.0);
+fn keep_out(at: &mut Vec2, radius: f32, step: f32, wall: &Rect) -> Vec2 {
+    let offset = wall.offset_to(*at);
+    if offset.length_squared() < radius * radius {
+        let depth = radius - offset.length();
+        *at += offset.normalize_or_zero() * depth.min(step + NUDGE);
     }
     offset
 }

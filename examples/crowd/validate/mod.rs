@@ -1,6 +1,8 @@
 //! The model against measurements of real people, with one set of parameters for everything.
 
+pub mod errands;
 pub mod experiments;
+pub mod long_run;
 mod plot;
 pub mod watch;
 
@@ -11,7 +13,9 @@ use anstream::println;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use crate::scenario::{Scenario, gates, maze};
 use experiments::mean;
+use long_run::LongRun;
 use watch::Watch;
 
 /// People per m², and their speed in a 1.8 m corridor: the runs of Zhang, Klingsch, Schadschneider
@@ -37,6 +41,9 @@ const BOTTLENECK: [(f32, f32); 5] = [
     (1.1, 2.12),
     (1.2, 2.37),
 ];
+
+/// Narrower than any that was measured. The measured trend is a flow in proportion to the width.
+const NARROW_DOORS: [f32; 3] = [0.5, 0.6, 0.7];
 
 pub struct Check {
     pub name: String,
@@ -134,6 +141,28 @@ impl Trials {
         BOTTLENECK.map(check).into()
     }
 
+    pub fn narrow_doors(&mut self, runs: u64) -> Vec<Check> {
+        let (mut checks, mut swing) = (Vec::new(), 0f32);
+        for width in NARROW_DOORS {
+            let flows = self.repeat(runs, |seed, watch| {
+                experiments::bottleneck_flow(width, seed, watch)
+            });
+            let (flow, trend) = (
+                mean(flows.clone()),
+                width * mean(BOTTLENECK.iter().map(|(width, flow)| flow / width)),
+            );
+            swing = flows.fold(swing, |swing, run| swing.max((run / flow - 1.0).abs()));
+            let name = format!("Bottleneck of {width:.1} m, people per second");
+            checks.push(Check::new(name, flow, 0.8 * trend..=1.2 * trend));
+        }
+        checks.push(Check::new(
+            "Those three: the farthest run from its mean, %",
+            100.0 * swing,
+            0.0..=20.0,
+        ));
+        checks
+    }
+
     pub fn rimea(&mut self, runs: u64) -> Vec<Check> {
         let walk = mean(self.repeat(runs, experiments::lone_walk));
         let [four, two] = [4, 2].map(|doors| {
@@ -190,6 +219,30 @@ impl Trials {
         ]
     }
 
+    /// What a game asks of single people.
+    pub fn errands(&mut self, runs: u64) -> Vec<Check> {
+        let mut worst = |experiment: fn(u64, &mut Watch) -> f32| {
+            self.repeat(runs, experiment).fold(0.0, f32::max)
+        };
+        vec![
+            Check::new(
+                "A crowd behind a 10 cm wall slows a walker, %",
+                worst(errands::behind_a_wall),
+                0.0..=0.5,
+            ),
+            Check::new(
+                "A stream shoves someone who stands fast, m",
+                worst(errands::stand_in_a_stream),
+                0.0..=0.0,
+            ),
+            Check::new(
+                "40 people of all sizes visit their waypoints, s",
+                worst(errands::waypoints),
+                0.0..=300.0,
+            ),
+        ]
+    }
+
     /// The worst moments of every experiment so far.
     pub fn safety(&self) -> Vec<Check> {
         let watch = self.watch;
@@ -206,6 +259,27 @@ impl Trials {
             ),
             Check::new("People stuck for good", watch.stuck as f32, 0.0..=0.0),
         ]
+    }
+
+    /// Twenty minutes each of a wide corridor, a city and a maze.
+    pub fn long_runs(&self) -> Vec<Check> {
+        let seed = self.seed;
+        let maze = maze::floor(32, &mut fastrand::Rng::with_seed(seed));
+        let crowds = vec![
+            (
+                "Corridor",
+                Scenario::Corridor.plan(5000, seed).populate(5000, seed),
+            ),
+            (
+                "City",
+                Scenario::City.plan(10_000, seed).populate(10_000, seed),
+            ),
+            ("Maze", gates::populate(maze, None, seed)),
+        ];
+        let run = |(name, sim): (&str, Result<_>)| {
+            LongRun::new(&mut sim.expect("it is sized to fit"), 1200).checks(name)
+        };
+        crowds.into_par_iter().flat_map_iter(run).collect()
     }
 
     pub fn threads(&self, steps: usize) -> Check {
@@ -235,11 +309,14 @@ pub fn run(seed: u64, png: Option<&Path>) -> Result<()> {
     let corridor = trials.corridor(16);
     report(&corridor);
     report(&trials.bottleneck(16));
+    report(&trials.narrow_doors(16));
     report(&trials.rimea(2));
     report(&trials.two_way(8));
     report(&trials.tangles(4));
+    report(&trials.errands(4));
     report(&trials.safety());
     report(&[trials.threads(200)]);
+    report(&trials.long_runs());
     if let Some(path) = png {
         plot::corridor(corridor.iter().map(|check| check.value)).save_png(path)?;
         println!("Wrote {}", std::path::absolute(path)?.display());

@@ -1,7 +1,6 @@
 //! Steps a simulation while checking, on every step, what must never happen.
 
 use crate::sim::Simulation;
-use crate::sim::model::RADIUS;
 
 /// The worst seen so far.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,9 +17,10 @@ impl Watch {
     pub fn step(&mut self, sim: &mut Simulation) {
         sim.step();
         self.overlap = self.overlap.max(overlap(sim));
-        for (agent, wall) in sim.index.pairs_with(&sim.walls.index, RADIUS) {
-            let depth = RADIUS - agent.bounds().distance(wall.bounds());
-            self.wall_depth = self.wall_depth.max(depth / (2.0 * RADIUS));
+        for (agent, wall) in sim.index.pairs_with(&sim.walls.index, largest_radius(sim)) {
+            let radius = agent.data().radius;
+            let depth = radius - agent.bounds().distance(wall.bounds());
+            self.wall_depth = self.wall_depth.max(depth / (2.0 * radius));
         }
     }
 
@@ -52,7 +52,16 @@ impl Watch {
 
 /// The deepest overlap of two bodies at the start of the last step, as a share of a diameter.
 pub fn overlap(sim: &Simulation) -> f32 {
-    let touching = sim.index.pairs(2.0 * RADIUS);
-    let distances = touching.map(|(a, b)| a.position().distance(b.position()));
-    1.0 - distances.fold(2.0 * RADIUS, f32::min) / (2.0 * RADIUS)
+    let near = sim.index.pairs(2.0 * largest_radius(sim));
+    let depths = near.map(|(a, b)| {
+        1.0 - a.position().distance(b.position()) / (a.data().radius + b.data().radius)
+    });
+    depths.fold(0.0, f32::max)
+}
+
+fn largest_radius(sim: &Simulation) -> f32 {
+    sim.index
+        .iter()
+        .map(|hit| hit.data().radius)
+        .fold(0.0, f32::max)
 }

@@ -26,6 +26,7 @@ const CALM_TO_ALARMING: [Color; 4] = [
     [255, 215, 90],
     [255, 70, 80],
 ];
+const WAITING: Color = [170, 175, 190];
 const TOP_SPEED: f32 = 1.5;
 const TOP_DENSITY: f32 = 4.0;
 
@@ -48,6 +49,7 @@ impl Coloring {
     /// `neighbors` counts those in sight, and matters only for density.
     pub fn color(self, motion: &Motion, neighbors: usize) -> Color {
         self.along_legend(match self {
+            Self::Direction if motion.way == Vec2::ZERO => return WAITING,
             Self::Direction => motion.way.to_angle() / TAU + 0.5,
             Self::Speed => motion.speed / TOP_SPEED,
             Self::Density => (neighbors + 1) as f32 / (PI * SIGHT * SIGHT) / TOP_DENSITY,

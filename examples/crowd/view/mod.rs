@@ -6,13 +6,13 @@ mod player;
 
 use hecs_spatial::glam::{Vec2, Vec3Swizzles, vec2};
 use hecs_spatial::hecs::Entity;
-use hecs_spatial::{Cell, Region, Sphere};
+use hecs_spatial::{Cell, Hit, Region, Sphere};
 use viewer::{Canvas, Color, mix};
 
 use crate::sim::Simulation;
 use crate::sim::floor::Rect;
-use crate::sim::model::RADIUS;
-use crate::sim::perception::{Body, SIGHT};
+use crate::sim::model::Motion;
+use crate::sim::perception::SIGHT;
 use camera::Camera;
 pub use coloring::Coloring;
 pub use player::{CONTROLS, Player};
@@ -22,6 +22,8 @@ const GROUND: Color = [11, 14, 25];
 const ROOF: Color = [27, 33, 52];
 const EAVES: Color = [66, 78, 112];
 const GOAL: Color = [62, 54, 52];
+const OPEN_DOOR: Color = [70, 150, 110];
+const SHUT_DOOR: Color = [215, 70, 70];
 const CELL: Color = [120, 200, 150];
 const WHITE: Color = [255; 3];
 
@@ -111,6 +113,14 @@ impl View {
         // Roofs cover the edges that the boxes of one building share.
         walls().for_each(|wall| self.fill(canvas, *wall.data(), eaves, EAVES));
         walls().for_each(|wall| self.fill(canvas, *wall.data(), 0.0, ROOF));
+        for &door in &sim.doors {
+            let [min, max] = [door.min, door.max].map(|corner| self.camera.pixel(corner));
+            if sim.floor.is_open(door.center()) {
+                canvas.rect(min, max, OPEN_DOOR);
+            } else {
+                canvas.fill_rect(min, max, SHUT_DOOR);
+            }
+        }
     }
 
     fn fill(&self, canvas: &mut Canvas, rect: Rect, grow: f32, color: Color) {
@@ -118,49 +128,52 @@ impl View {
         canvas.fill_rect(min - grow, max + grow, color);
     }
 
-    fn pixel_of(&self, Body { position, motion }: &Body) -> Vec2 {
-        (self.camera).pixel(*position + motion.heading * motion.speed * self.lead)
+    fn pixel_of(&self, person: Hit<Entity, Motion>) -> Vec2 {
+        let velocity = person.data().heading * person.data().speed;
+        (self.camera).pixel(person.position().xy() + velocity * self.lead)
     }
 
     fn draw_people(&self, sim: &Simulation, canvas: &mut Canvas) {
         let visible = self.camera.visible(SIGHT);
-        let paint = |body: &Body, neighbors| (*body, self.coloring.color(&body.motion, neighbors));
+        let paint = |person: Hit<Entity, Motion>, neighbors| {
+            let color = self.coloring.color(person.data(), neighbors);
+            (self.pixel_of(person), *person.data(), color)
+        };
         let people: Vec<_> = if self.coloring == Coloring::Density {
             let on_screen = sim.index.filter(|hit| visible.intersects(&hit.bounds()));
             let around = on_screen.neighbors(SIGHT).among(&sim.index);
-            let painted = around.map(|me, others| paint(me.data(), others.len()));
+            let painted = around.map(|me, others| paint(me, others.len()));
             painted.into_iter().map(|(_, person)| person).collect()
         } else {
             // Far out, a few people to a pixel look the same as all of them.
             let on_screen = sim.index.within(visible);
             on_screen
                 .step_by((0.5 / self.camera.scale.powi(2)).clamp(1.0, 64.0) as usize)
-                .map(|hit| paint(hit.data(), 0))
+                .map(|hit| paint(hit, 0))
                 .collect()
         };
 
         let scale = self.camera.scale;
-        let radius = RADIUS * scale;
         if scale >= TAIL_SCALE {
-            for (body, color) in &people {
-                let tail = body.motion.heading * (-body.motion.speed * TAIL * scale);
-                draw_tail(canvas, self.pixel_of(body), tail, radius, *color);
+            for &(pixel, motion, color) in &people {
+                let tail = motion.heading * (-motion.speed * TAIL * scale);
+                draw_tail(canvas, pixel, tail, motion.radius * scale, color);
             }
         }
-        for (body, color) in &people {
+        for &(pixel, motion, color) in &people {
             if scale < DOT_SCALE {
-                canvas.blend(self.pixel_of(body), *color, 0.25 + 0.4 * scale);
+                canvas.blend(pixel, color, 0.25 + 0.4 * scale);
             } else {
                 canvas.disc(
-                    self.pixel_of(body),
-                    radius.max(0.6),
-                    mix(*color, WHITE, 0.1),
+                    pixel,
+                    (motion.radius * scale).max(0.6),
+                    mix(color, WHITE, 0.1),
                 );
             }
         }
     }
 
-    fn draw_cell(&self, cell: Cell<Entity, Body>, canvas: &mut Canvas) {
+    fn draw_cell(&self, cell: Cell<Entity, Motion>, canvas: &mut Canvas) {
         let bounds = cell.bounds();
         if !self.camera.visible(0.0).intersects(&bounds) {
             return;
@@ -179,16 +192,16 @@ impl View {
         let Some(me) = self.selected.and_then(|entity| sim.index.get(entity)) else {
             return;
         };
-        let (center, scale) = (self.pixel_of(me.data()), self.camera.scale);
+        let (center, scale) = (self.pixel_of(me), self.camera.scale);
         let others = sim.index.filter(|other| other.entity() != me.entity());
         let mut neighbors = 0;
         for other in others.within(Sphere::new(me.position(), SIGHT)) {
-            canvas.line(center, self.pixel_of(other.data()), mix(GROUND, WHITE, 0.7));
+            canvas.line(center, self.pixel_of(other), mix(GROUND, WHITE, 0.7));
             neighbors += 1;
         }
         canvas.circle(center, SIGHT * scale, WHITE);
-        canvas.disc(center, RADIUS * scale + 1.0, WHITE);
-        let facts = format!("{:.2} m/s\n{neighbors} neighbours", me.data().motion.speed);
+        canvas.disc(center, me.data().radius * scale + 1.0, WHITE);
+        let facts = format!("{:.2} m/s\n{neighbors} neighbours", me.data().speed);
         canvas.label(center + vec2(SIGHT * scale + 8.0, -24.0), &facts);
     }
 }

@@ -8,13 +8,17 @@ use hecs_spatial::glam::vec2;
 use viewer::{Canvas, Input, Key, text_width};
 
 use super::View;
+use crate::sim::floor::Rect;
 use crate::sim::model::TIME_STEP;
+use crate::sim::orders::Order;
 use crate::sim::{PHASES, Simulation};
 
 pub const CONTROLS: &str = "\
 drag, arrows  pan
 wheel         zoom
-click         show neighbours
+click door    open, shut
+click person  show neighbours
+G             send them to pointer
 space         pause
 F, S          faster, slower
 C             change colours
@@ -27,6 +31,7 @@ const STEPPING_BUDGET: Duration = Duration::from_millis(25);
 const PAN_SPEED: f32 = 700.0;
 /// Pixels.
 const CLICK_REACH: f32 = 20.0;
+const DOOR_REACH: f32 = 5.0;
 
 pub struct Player {
     view: View,
@@ -62,7 +67,7 @@ impl Player {
         );
     }
 
-    fn control(&mut self, sim: &Simulation, input: &Input) {
+    fn control(&mut self, sim: &mut Simulation, input: &Input) {
         let view = &mut self.view;
         let arrows = vec2(
             input.axis(Key::Right, Key::Left),
@@ -76,7 +81,18 @@ impl Player {
                 view.camera.point(input.mouse),
                 CLICK_REACH / view.camera.scale,
             );
-            view.selected = sim.index.nearest(point, reach).map(|(hit, _)| hit.entity());
+            let is_hit =
+                |door: &&Rect| door.offset_to(point).length() < DOOR_REACH / view.camera.scale;
+            if let Some(&door) = sim.doors.iter().find(is_hit) {
+                sim.set_door(door, !sim.floor.is_open(door.center()));
+            } else {
+                view.selected = sim.index.nearest(point, reach).map(|(hit, _)| hit.entity());
+            }
+        }
+        if let Some(person) = view.selected.filter(|_| input.pressed(Key::G)) {
+            // They may have left, or the pointer may be off the floor.
+            sim.order(person, Order::Visit(vec![view.camera.point(input.mouse)]))
+                .ok();
         }
         if input.pressed(Key::C) {
             view.coloring = view.coloring.next();
@@ -115,5 +131,18 @@ impl Player {
         } else {
             text + &format!("playing at {}x", self.rate)
         }
+    }
+}
+
+#[test]
+fn a_click_shuts_a_door_and_another_opens_it() {
+    let plan = crate::scenario::Scenario::Bottleneck.plan(100, 1);
+    let (mut sim, mut canvas) = (plan.populate(100, 1).unwrap(), Canvas::new(640, 360));
+    let mut player = Player::new(View::new(sim.floor.bounds(), canvas.size(), 1.0), None);
+    let (door, mut input) = (sim.doors[0].center(), Input::default());
+    (input.mouse, input.clicked) = (player.view.camera.pixel(door), true);
+    for open in [false, true] {
+        player.frame(&mut sim, &mut canvas, &input);
+        assert_eq!(sim.floor.is_open(door), open);
     }
 }

@@ -11,6 +11,8 @@ use super::Canvas;
 
 /// A press that travels fewer pixels than this is a click, not a drag.
 const CLICK_TRAVEL: f32 = 4.0;
+/// What minifb reports for one notch of a wheel.
+const NOTCH: f32 = if cfg!(windows) { 12.0 } else { 1.0 };
 
 /// What the user did since the last frame. The default is nothing, in no time.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +25,7 @@ pub struct Input {
     pub drag: Vec2,
     /// The left button came up where it went down.
     pub clicked: bool,
-    /// 1 for a turn of the wheel away from the user, -1 for a turn towards them.
+    /// Notches that the wheel turned away from the user. A trackpad gives fractions.
     pub wheel: f32,
     held: Vec<Key>,
     pressed: Vec<Key>,
@@ -51,14 +53,12 @@ impl Input {
         let mouse = (window.get_mouse_pos(MouseMode::Pass)).map_or(self.mouse, Vec2::from);
         let drag = self.travel.map_or(Vec2::ZERO, |_| mouse - self.mouse);
         let down = window.get_mouse_down(MouseButton::Left);
-        // Platforms disagree on the size of a notch.
-        let wheel = window.get_scroll_wheel().filter(|&(_, turn)| turn != 0.0);
         Self {
             seconds,
             mouse,
             drag,
             clicked: !down && self.travel.is_some_and(|travel| travel < CLICK_TRAVEL),
-            wheel: wheel.map_or(0.0, |(_, turn)| turn.signum()),
+            wheel: (window.get_scroll_wheel()).map_or(0.0, |(_, turn)| turn / NOTCH),
             held: window.get_keys(),
             pressed: pressed.into_iter().filter(|&key| !self.held(key)).collect(),
             travel: down.then(|| self.travel.unwrap_or(0.0) + drag.length()),

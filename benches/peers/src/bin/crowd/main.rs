@@ -17,19 +17,20 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use hecs_spatial::glam::Vec2;
 use hecs_spatial::hecs::World;
-use hecs_spatial::{Item, SimdLevel, WorldIndex};
+use hecs_spatial::{Item, SimdLevel, WorldIndex, kernel};
 use peers::Race;
 
 use on_kiddo::OnKiddo;
 use scenario::Scenario;
 use sim::components::Position;
 use sim::model::Motion;
-use sim::perception::SIGHT;
+use sim::perception::{SIGHT, Surroundings};
+use sim::{Simulation, systems};
 
 /// Steps in a round: enough that a median cannot hide the work that only some steps do.
 const STEPS: usize = 10;
 
-/// Times whole steps of the crowd example, and fails unless kiddo's crowd ends up in the same state.
+/// Times whole steps of the crowd example, and fails unless people see the same on kiddo.
 #[derive(Parser)]
 struct Args {
     #[arg(long, value_enum, default_value_t = Scenario::City)]
@@ -47,62 +48,65 @@ fn main() -> Result<()> {
     let args = Args::parse();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads);
     pool.use_current_thread().build_global()?;
-    let warmed_up = || {
-        let mut sim = args
-            .scenario
-            .plan(args.agents, 1)
-            .populate(args.agents, 1)?;
-        (0..args.warm_up).for_each(|_| sim.step());
-        anyhow::Ok(sim)
-    };
-    let ours = RefCell::new(warmed_up()?);
-    let theirs = RefCell::new(OnKiddo::new(warmed_up()?));
-    let mut bare_index = WorldIndex::new();
+    let plan = args.scenario.plan(args.agents, 1);
+    let mut sim = plan.populate(args.agents, 1)?;
+    (0..args.warm_up).for_each(|_| sim.step());
 
-    let seen = ours
-        .borrow()
-        .index
-        .neighbors(SIGHT)
-        .map(|_, others| others.len());
+    let seen = sim.index.neighbors(SIGHT).map(|_, others| others.len());
     let seen = seen.iter().map(|(_, &count)| count).sum::<usize>() as f32 / seen.len() as f32;
     let (agents, threads, level) = (args.agents, args.threads, SimdLevel::detect());
     println!("{agents} agents with {seen:.1} neighbours each, {threads} threads, {level}");
-    // A race may run one contestant more often than another, yet both must time the same steps.
-    let catch_up = |step: usize| {
-        for sim in [&mut *ours.borrow_mut(), &mut theirs.borrow_mut().sim] {
-            (sim.steps..step).for_each(|_| sim.step());
-        }
-    };
+    // Both take turns at stepping one crowd.
+    let (sim, kiddo) = (RefCell::new(sim), RefCell::new(OnKiddo::default()));
+    let mut bare_index = WorldIndex::new();
     for _ in 0..3 {
-        let first = ours.borrow().steps;
         let times = Race::new("whole step")
             .per(STEPS)
-            .before_run(|frame| {
-                catch_up(first + frame as usize * STEPS);
-                theirs.borrow_mut().find_z_order();
-            })
+            .before_run(|_| kiddo.borrow_mut().find_z_order(&mut sim.borrow_mut()))
             .enter("hecs-spatial", || {
-                (0..STEPS).for_each(|_| ours.borrow_mut().step())
+                (0..STEPS).for_each(|_| sim.borrow_mut().step())
             })
             .enter("kiddo", || {
-                (0..STEPS).for_each(|_| theirs.borrow_mut().step())
+                (0..STEPS).for_each(|_| kiddo.borrow_mut().step(&mut sim.borrow_mut()))
             })
             .enter("bare", || {
-                (0..STEPS).for_each(|_| bare_pass(&ours.borrow().world, &mut bare_index))
+                (0..STEPS).for_each(|_| bare_pass(&sim.borrow().world, &mut bare_index))
             })
             .run();
-        let last = ours.borrow().steps.max(theirs.borrow().sim.steps);
-        catch_up(last);
         println!(
             "{:22} {:.2}x the bare rebuild and neighbour pass",
             "",
             times[0].1 / times[2].1
         );
+        compare(&mut sim.borrow_mut(), &mut kiddo.borrow_mut())?;
     }
+    Ok(())
+}
 
-    let (ours, theirs) = (ours.borrow().state_hash(), theirs.borrow().sim.state_hash());
-    println!("state hash: hecs-spatial {ours:016x}, kiddo {theirs:016x}");
-    ensure!(ours == theirs, "the two crowds differ");
+/// The two add in different orders, and may disagree about someone at the very edge of sight.
+fn compare(sim: &mut Simulation, kiddo: &mut OnKiddo) -> Result<()> {
+    let take = |sim: &mut Simulation| {
+        Vec::from_iter(
+            sim.world
+                .query_mut::<&mut Surroundings>()
+                .into_iter()
+                .map(std::mem::take),
+        )
+    };
+    systems::rebuild(&sim.world, &mut sim.index);
+    systems::perceive(&sim.world, &sim.index, &sim.floor, &sim.walls);
+    let ours = take(sim);
+    kiddo.perceive(sim);
+    let differing = (ours.iter().zip(take(sim))).filter(|(a, b)| {
+        (a.headway, a.nearest) != (b.headway, b.nearest)
+            || (a.swerve - b.swerve).abs() > 1e-3
+            || !a.pressure.abs_diff_eq(b.pressure, 1e-3)
+    });
+    let differing = differing.count();
+    ensure!(
+        differing <= ours.len() / 20_000,
+        "{differing} people see other neighbours on kiddo"
+    );
     Ok(())
 }
 
@@ -112,6 +116,6 @@ fn bare_pass(world: &World, index: &mut WorldIndex<Vec2>) {
         Item::point(position.0).data(motion.heading * motion.speed)
     });
     let sums =
-        (index.neighbors(SIGHT)).map(|_, others| others.map(|other| other.data()).sum::<Vec2>());
+        (index.neighbors(SIGHT)).accumulate(kernel!(|pair| pair.other(|&velocity| velocity)));
     black_box(&sums);
 }

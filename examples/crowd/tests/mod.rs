@@ -1,12 +1,14 @@
 //! Quick versions of the checks of `--validate`, and tests of the parts around the model.
 
-use clap::{CommandFactory, ValueEnum};
-use fastrand::Rng;
-use hecs_spatial::glam::{Vec2, vec2};
+mod flow;
+mod orders;
+mod recipes;
 
-use crate::scenario::{Scenario, map};
-use crate::sim::model::{Motion, jitter};
-use crate::sim::perception::{Body, SIGHT, perceive};
+use clap::{CommandFactory, ValueEnum};
+use hecs_spatial::glam::vec2;
+
+use crate::scenario::{Scenario, gates, map};
+use crate::trajectories::Trajectories;
 use crate::validate::watch::Watch;
 use crate::validate::{Check, Trials};
 
@@ -48,26 +50,13 @@ fn the_thread_count_changes_nothing() {
 }
 
 #[test]
-fn perception_ignores_order_and_finds_the_nearest() {
-    let mut rng = Rng::with_seed(1);
-    let body = |position, rng: &mut Rng| Body {
-        position,
-        motion: Motion {
-            speed: rng.f32(),
-            ..Motion::facing(jitter(rng).normalize())
-        },
-    };
-    for count in 0..70 {
-        let me = body(Vec2::ONE, &mut rng);
-        let mut others = Vec::from_iter((0..count).map(|_| body(1.0 + jitter(&mut rng), &mut rng)));
-        let seen = perceive(&me, others.iter());
-        let distances = others
-            .iter()
-            .map(|other| other.position.distance(me.position));
-        assert!((seen.nearest - distances.fold(SIGHT, f32::min)).abs() < 1e-5);
-        rng.shuffle(&mut others);
-        assert_eq!(seen, perceive(&me, others.iter()));
-    }
+fn narrow_doors_pass_a_steady_flow() {
+    assert_passes(|trials| trials.narrow_doors(4));
+}
+
+#[test]
+fn errands_are_run() {
+    assert_passes(|trials| trials.errands(1));
 }
 
 #[test]
@@ -161,7 +150,7 @@ fn a_bad_map_is_refused_with_its_cause() {
 
 #[test]
 fn more_agents_than_fit_are_refused() {
-    let populate = |agents| map::plan(map::parse(MAP).unwrap(), 1).populate(agents, 1);
+    let populate = |agents| gates::populate(map::parse(MAP).unwrap(), Some(agents), 1);
     assert_eq!(populate(36).unwrap().world.len(), 36);
     assert!(
         populate(37)
@@ -170,6 +159,42 @@ fn more_agents_than_fit_are_refused() {
             .to_string()
             .contains("room for 36")
     );
+}
+
+#[test]
+fn a_map_with_room_for_nobody_says_so() {
+    let floor = map::parse("height 1\nwidth 3\nmap\n..@").unwrap();
+    let error = gates::populate(floor, None, 1).err().unwrap().to_string();
+    assert!(
+        error.contains("room for nobody") && error.contains("2 m²"),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_trajectory_belongs_to_one_person() {
+    let path = std::env::temp_dir().join(format!("crowd-{}.txt", std::process::id()));
+    let mut sim = Scenario::Corridor.plan(50, 1).populate(50, 1).unwrap();
+    let mut file = Trajectories::create(&path).unwrap();
+    for _ in 0..400 {
+        sim.step();
+        file.push(&sim).unwrap();
+    }
+    file.finish().unwrap();
+    let text = std::fs::read_to_string(&path).unwrap();
+    std::fs::remove_file(path).unwrap();
+
+    assert!(text.starts_with("# framerate: 20\n# id frame x/m y/m z/m\n"));
+    let mut last = std::collections::HashMap::new();
+    for line in text.lines().skip(2) {
+        let row = Vec::from_iter(line.split(' ').map(|field| field.parse::<f32>().unwrap()));
+        let (frame, at) = (row[1], vec2(row[2], row[3]));
+        if let Some((before, was)) = last.insert(row[0] as u32, (frame, at)) {
+            assert!(frame == before + 1.0 && at.distance(was) < 0.2, "{line}");
+        }
+    }
+    assert!(sim.arrivals > 30);
+    assert_eq!(last.len(), sim.world.len() as usize + sim.arrivals);
 }
 
 #[test]
