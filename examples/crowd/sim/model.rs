@@ -24,10 +24,12 @@ const TIME_GAP: f32 = 0.46;
 const SPACE: f32 = 0.16;
 /// Even someone with no room shuffles forward.
 const LEAST_SPEED: f32 = 0.1;
-/// But in single file, someone with too little room backs off. If all shuffled on, the pressure
-/// would add up along a queue, and pack its head too tightly for anyone to pass.
+/// But in a press or in single file, someone with too little room backs off. If all shuffled on, the
+/// pressure would add up along a queue, and pack its head too tightly for anyone to pass.
 const SLACK: f32 = 0.15;
 const RETREAT: f32 = 0.3;
+/// A gap to anyone that is smaller than this is a press.
+const PRESSED: f32 = 0.1;
 const REACTION_TIME: f32 = 0.2;
 /// The tangent of the widest angle between a heading and the route.
 const MAX_SWERVE: f32 = 1.8;
@@ -140,7 +142,7 @@ pub fn pace(motion: &mut Motion, temper: &mut Temper, seen: &Surroundings) -> Ve
             top_speed = speed;
         }
     }
-    let least_speed = if temper.in_file {
+    let least_speed = if temper.in_file || seen.nearest < PRESSED {
         (safe_speed + SLACK).clamp(-RETREAT, LEAST_SPEED)
     } else {
         LEAST_SPEED

@@ -1,5 +1,6 @@
 //! Whether a crowd keeps flowing, long after it has started.
 
+use std::array::from_fn;
 use std::collections::HashMap;
 
 use hecs_spatial::glam::Vec2;
@@ -32,6 +33,14 @@ impl LongRun {
         Self {
             arrivals: fifths.map(|fifth| fifth.0),
             held_up: fifths.map(|fifth| fifth.1),
+        }
+    }
+
+    /// The arrivals of both runs, and the worse of their shares held up.
+    pub fn pooled(self, other: Self) -> Self {
+        Self {
+            arrivals: from_fn(|fifth| self.arrivals[fifth] + other.arrivals[fifth]),
+            held_up: from_fn(|fifth| self.held_up[fifth].max(other.held_up[fifth])),
         }
     }
 

@@ -261,25 +261,34 @@ impl Trials {
         ]
     }
 
-    /// Twenty minutes each of a wide corridor, a city and a maze.
+    /// Twenty minutes each of a wide corridor, a city and mazes.
     pub fn long_runs(&self) -> Vec<Check> {
-        let seed = self.seed;
-        let maze = maze::floor(32, &mut fastrand::Rng::with_seed(seed));
-        let crowds = vec![
-            (
-                "Corridor",
-                Scenario::Corridor.plan(5000, seed).populate(5000, seed),
-            ),
-            (
-                "City",
-                Scenario::City.plan(10_000, seed).populate(10_000, seed),
-            ),
-            ("Maze", gates::populate(maze, None, seed)),
-        ];
-        let run = |(name, sim): (&str, Result<_>)| {
-            LongRun::new(&mut sim.expect("it is sized to fit"), 1200).checks(name)
+        let run = |sim: Result<_>| LongRun::new(&mut sim.expect("it is sized to fit"), 1200);
+        let scenario = |scenario: Scenario, agents| {
+            run(scenario.plan(agents, self.seed).populate(agents, self.seed))
         };
-        crowds.into_par_iter().flat_map_iter(run).collect()
+        let maze = |number| {
+            let seed = self.seed.wrapping_add(number);
+            run(gates::populate(
+                maze::floor(16, &mut fastrand::Rng::with_seed(seed)),
+                None,
+                seed,
+            ))
+        };
+        let (city, (corridor, mazes)) = rayon::join(
+            || scenario(Scenario::City, 10_000),
+            // One maze has too few arrivals to tell a fall of a tenth from chance.
+            || {
+                (
+                    scenario(Scenario::Corridor, 5000),
+                    (1..12).map(maze).fold(maze(0), LongRun::pooled),
+                )
+            },
+        );
+        let runs = [("Corridor", corridor), ("City", city), ("Mazes", mazes)];
+        runs.iter()
+            .flat_map(|(name, run)| run.checks(name))
+            .collect()
     }
 
     pub fn threads(&self, steps: usize) -> Check {
