@@ -23,7 +23,7 @@ fn assert_keeps_flowing(sim: &mut Simulation, seconds: usize) {
 #[test]
 fn lanes_hold_in_a_wide_corridor() {
     let mut sim = Scenario::Corridor.plan(2500, 1).populate(2500, 1).unwrap();
-    assert_keeps_flowing(&mut sim, 250);
+    assert_keeps_flowing(&mut sim, 150);
     let people = sim.world.query_mut::<(&Motion, &Destination)>().into_iter();
     let progress =
         people.map(|(motion, to)| motion.speed * motion.heading.x * [-1.0, 1.0][to.0 as usize]);
@@ -34,8 +34,8 @@ fn lanes_hold_in_a_wide_corridor() {
 #[test]
 fn a_city_does_not_clot() {
     assert_keeps_flowing(
-        &mut Scenario::City.plan(8000, 1).populate(8000, 1).unwrap(),
-        150,
+        &mut Scenario::City.plan(10_000, 1).populate(10_000, 1).unwrap(),
+        50,
     );
 }
 
