@@ -59,11 +59,11 @@ pub mod voxel;
 
 pub use {glam, hecs};
 
-pub use ecs::{Interest, WorldIndex};
+pub use ecs::{Contacts, Interest, WorldIndex};
 pub use octree::{
-    And, Cell, Each, Filter, Fixed, Hit, Item, Iter, KNearest, Neighborhoods, Neighbors, Octree,
-    PairFilter, Pairs, ParPairs, PerCell, PerItem, PerItemIter, Radius, Select, Selection,
-    Unfiltered, Within,
+    Against, And, Cell, Each, Filter, Fixed, Hit, Item, Iter, KNearest, Neighborhoods, Neighbors,
+    Octree, PairFilter, Pairs, ParPairs, PerCell, PerItem, PerItemIter, Radius, Select, Selection,
+    Targets, Unfiltered, Within,
 };
 pub use shape::{Aabb, Frustum, Ray, Region, Sphere};
 pub use simd::SimdLevel;

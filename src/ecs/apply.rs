@@ -19,8 +19,7 @@ impl<R: Sync> PerItem<Entity, R> {
     /// query `Q`. An entity with several items gets a call for each, in Z order.
     ///
     /// Many values are written in parallel, in hecs's own order, which is kind to the cache. A few
-    /// cost only their own lookups. Those of an index that was filled by `rebuild_from`, whose ids
-    /// may repeat, are written one by one.
+    /// cost only their own lookups. If some entity has several, all are written one by one.
     ///
     /// **`write` must change only the components that it is given.** It may run on several threads
     /// at once, and hecs lends out a component type for a whole archetype at a time. To change
@@ -35,10 +34,33 @@ impl<R: Sync> PerItem<Entity, R> {
     {
         let mut query = world.query::<(Entity, Q)>();
         let len = self.len();
-        // A visit yields the components once, which cannot serve several items.
-        if len <= SERIAL || !self.distinct_ids || len * SPARSE < query.iter().len() {
+        let mut done = false;
+        if len > SERIAL && len * SPARSE >= query.iter().len() {
+            let batches: Vec<_> = query.iter_batched(BATCH).collect();
+            let entries = &self.entries[..];
+            in_pool_if(true, || {
+                // A visit yields the components once, which cannot serve several items.
+                let table = IdTable::of_distinct(entries, |entry| &entry.id, self.distinct_ids);
+                let Some(table) = table else { return };
+                batches.into_par_iter().for_each(|batch| {
+                    batch.for_each(|(entity, components)| {
+                        // Values are read at random, but entities mostly come in the order of their ids.
+                        prefetch(
+                            entries,
+                            table.guess(entity.id().wrapping_add(AHEAD)) as usize,
+                        );
+                        let mut found = table.candidates(&entity).map(|at| &entries[at as usize]);
+                        if let Some(entry) = found.find(|entry| entry.id == entity) {
+                            write(components, &entry.value);
+                        }
+                    });
+                });
+                done = true;
+            });
+        }
+        if !done {
             let mut view = query.view();
-            for (entity, value) in self.iter() {
+            for (entity, value) in self {
                 // A view checks only the generation, which an id that `spawn_at` left unused has
                 // too, and then reads out of bounds. `World::contains` would pass a reserved id.
                 if world.entity(entity).is_ok()
@@ -47,26 +69,6 @@ impl<R: Sync> PerItem<Entity, R> {
                     write(components, value);
                 }
             }
-            return;
         }
-
-        let batches: Vec<_> = query.iter_batched(BATCH).collect();
-        let entries = &self.entries[..];
-        in_pool_if(true, || {
-            let table = IdTable::of_distinct(entries, |entry| entry.id.id());
-            batches.into_par_iter().for_each(|batch| {
-                batch.for_each(|(entity, components)| {
-                    // Values are read at random, but entities mostly come in the order of their ids.
-                    let later = table.candidates(entity.id().wrapping_add(AHEAD)).next();
-                    prefetch(entries, later.unwrap_or(0) as usize);
-                    let mut values = table
-                        .candidates(entity.id())
-                        .map(|at| &entries[at as usize]);
-                    if let Some(entry) = values.find(|entry| entry.id == entity) {
-                        write(components, &entry.value);
-                    }
-                });
-            });
-        });
     }
 }

@@ -1,15 +1,19 @@
 //! Who came into range, and who left.
 
+use std::hash::Hash;
+
 use hecs::Entity;
 
-use crate::octree::Select;
-use crate::shape::{Region, Sphere, vec3};
+use super::tracked::Tracked;
+use crate::octree::{Hit, Select};
+use crate::shape::{Aabb, Sphere, vec3};
 
-/// The entities around a player or a trigger, with enter and leave events.
+/// The entities, or other ids, around a player or a trigger, with enter and leave events.
 ///
 /// An entity enters within one radius and leaves beyond a larger one, so that one on the edge does
 /// not flicker. A despawn is a leave; a reused id is a leave and an enter. After
-/// `World::clear` or `spawn_at`, hecs may give a new entity an old handle: start a new `Interest`.
+/// `World::clear` or `spawn_at`, hecs may give a new entity an old handle: start a new `Interest`, or
+/// [`restore`](Self::restore) this one.
 ///
 /// ```
 /// use hecs_spatial::{Interest, Item, WorldIndex, hecs::World};
@@ -28,92 +32,138 @@ use crate::shape::{Region, Sphere, vec3};
 /// assert_eq!(interest.left(), [wolf]);
 /// ```
 #[derive(Clone, Debug)]
-pub struct Interest {
+pub struct Interest<K = Entity> {
     enter_radius: f32,
     leave_radius: f32,
-    current: Vec<Entity>,
-    entered: Vec<Entity>,
-    left: Vec<Entity>,
-    /// Buffers for `update`: what was current, and what is near, with whether it may enter.
-    before: Vec<Entity>,
-    near: Vec<(Entity, bool)>,
+    limit: usize,
+    set: Tracked<K>,
+    /// With a limit, a buffer for those that compete for a place.
+    contenders: Vec<Contender<K>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Contender<K> {
+    id: K,
+    distance: f32,
+    is_new: bool,
 }
 
 impl Interest {
-    /// An empty set. A `leave_radius` below `enter_radius` is raised to it.
+    /// An empty set of entities. A `leave_radius` below `enter_radius` is raised to it.
+    ///
+    /// For other ids, call [`with_radii`](Self::with_radii).
     pub fn new(enter_radius: f32, leave_radius: f32) -> Self {
+        Self::with_radii(enter_radius, leave_radius)
+    }
+}
+
+impl<K> Interest<K> {
+    /// [`new`](Interest::new), for ids of any type.
+    pub fn with_radii(enter_radius: f32, leave_radius: f32) -> Self {
         Self {
             enter_radius,
             leave_radius: leave_radius.max(enter_radius),
-            current: Vec::new(),
-            entered: Vec::new(),
-            left: Vec::new(),
-            before: Vec::new(),
-            near: Vec::new(),
+            limit: usize::MAX,
+            set: Tracked::default(),
+            contenders: Vec::new(),
         }
+    }
+
+    /// Changes the radii, from the next update on.
+    pub fn set_radii(&mut self, enter_radius: f32, leave_radius: f32) {
+        (self.enter_radius, self.leave_radius) = (enter_radius, leave_radius.max(enter_radius));
+    }
+
+    /// Keeps only the nearest `limit`, from the next update on. `usize::MAX` means no limit.
+    ///
+    /// So that the last places do not flicker, one in the set yields only to one that is nearer by
+    /// more than the gap between the radii.
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+    }
+
+    /// The ids that the last update added, sorted.
+    pub fn entered(&self) -> &[K] {
+        &self.set.added
+    }
+
+    /// The ids that the last update removed, sorted.
+    pub fn left(&self) -> &[K] {
+        &self.set.removed
+    }
+
+    /// The ids in the set, sorted.
+    pub fn current(&self) -> &[K] {
+        &self.set.current
+    }
+}
+
+impl<K: Copy + Ord + Hash> Interest<K> {
+    /// Makes these the current set, with no events, as after a rollback or when a client rejoins.
+    pub fn restore(&mut self, ids: impl IntoIterator<Item = K>) {
+        self.set.restore(ids);
     }
 
     /// Looks around `position` in an index or a selection, and records what changed.
     pub fn update<'a, T: 'a, const N: usize>(
         &mut self,
-        other: impl Select<'a, Entity, T>,
+        other: impl Select<'a, K, T>,
         position: impl Into<[f32; N]>,
-    ) {
-        let position = vec3(position);
-        let inner = Sphere::new(position, self.enter_radius);
-        self.near.clear();
-        other
-            .within(Sphere::new(position, self.leave_radius))
-            .for_each(|hit| {
-                self.near
-                    .push((hit.entity(), inner.intersects(&hit.bounds())));
+    ) where
+        K: 'a,
+    {
+        let (position, enter_radius) = (vec3(position), self.enter_radius);
+        let near = other.within(Sphere::new(position, self.leave_radius));
+        let distance = |hit: Hit<'a, K, T>| hit.bounds().distance(Aabb::point(position));
+        if self.limit == usize::MAX {
+            return self.set.update(|next| {
+                near.for_each(|hit| next.offer(hit.id(), || distance(hit) <= enter_radius));
             });
-        self.compare();
-    }
-
-    /// Merges the sorted lists of what is near and what was current.
-    fn compare(&mut self) {
-        // One integer sorts without branches. hecs does not promise that the order is the same.
-        self.near
-            .sort_unstable_by_key(|near| near.0.to_bits().get().rotate_left(32));
-        if !self.near.is_sorted_by_key(|near| near.0) {
-            self.near.sort_unstable();
         }
-        self.near.dedup_by(|later, first| {
-            first.1 |= later.0 == first.0 && later.1;
-            later.0 == first.0
+        // Two infinite radii have no gap.
+        let gap = (self.leave_radius - enter_radius).max(0.0);
+        let (contenders, limit) = (&mut self.contenders, self.limit);
+        self.set.update(|next| {
+            contenders.clear();
+            near.for_each(|hit| {
+                let (id, distance) = (hit.id(), distance(hit));
+                let is_new = !next.was_member(id);
+                if !is_new || distance <= enter_radius {
+                    contenders.push(Contender {
+                        id,
+                        distance,
+                        is_new,
+                    });
+                }
+            });
+            keep_best(contenders, limit, gap);
+            contenders
+                .iter()
+                .for_each(|one| next.offer(one.id, || true));
         });
-        std::mem::swap(&mut self.before, &mut self.current);
-        self.current.clear();
-        self.entered.clear();
-        self.left.clear();
-
-        let mut before = self.before.iter().copied().peekable();
-        for &(entity, inner) in &self.near {
-            self.left
-                .extend(std::iter::from_fn(|| before.next_if(|&gone| gone < entity)));
-            if before.next_if_eq(&entity).is_some() {
-                self.current.push(entity);
-            } else if inner {
-                self.current.push(entity);
-                self.entered.push(entity);
-            }
-        }
-        self.left.extend(before);
     }
+}
 
-    /// The entities that the last update added, sorted.
-    pub fn entered(&self) -> &[Entity] {
-        &self.entered
+/// Keeps the contenders of the best `limit` ids. Members count as nearer by `gap`, and win ties.
+fn keep_best<K: Copy + Ord + Hash>(contenders: &mut Vec<Contender<K>>, limit: usize, gap: f32) {
+    let order = |a: &Contender<K>, b: &Contender<K>| {
+        let rank = |one: &Contender<K>| one.distance - if one.is_new { 0.0 } else { gap };
+        (rank(a).total_cmp(&rank(b)))
+            .then(a.is_new.cmp(&b.is_new))
+            .then(a.distance.total_cmp(&b.distance))
+            .then_with(|| a.id.cmp(&b.id))
+    };
+    if contenders.len() <= limit {
+        return;
     }
-
-    /// The entities that the last update removed, sorted.
-    pub fn left(&self) -> &[Entity] {
-        &self.left
+    contenders.select_nth_unstable_by(limit, order);
+    let best = &mut contenders[..limit];
+    best.sort_unstable_by_key(|one| one.id);
+    if best.windows(2).any(|pair| pair[0].id == pair[1].id) {
+        // Some id has several items, and only its nearest counts.
+        contenders.sort_unstable_by(|a, b| a.id.cmp(&b.id).then_with(|| order(a, b)));
+        contenders.dedup_by_key(|one| one.id);
+        return keep_best(contenders, limit, gap);
     }
-
-    /// The entities in the set, sorted.
-    pub fn current(&self) -> &[Entity] {
-        &self.current
-    }
+    contenders.truncate(limit);
 }

@@ -1,12 +1,15 @@
 //! All that knows hecs.
 
 mod apply;
+mod contacts;
 mod gather;
 mod interest;
+mod tracked;
 
 use hecs::Entity;
 
 use crate::octree::{Hit, Octree};
+pub use contacts::Contacts;
 pub use interest::Interest;
 
 /// An [`Octree`] of the entities in a hecs world. Fill it with [`rebuild`](Octree::rebuild).
@@ -15,18 +18,8 @@ pub use interest::Interest;
 /// `WorldIndex<Vec3>`.
 pub type WorldIndex<T = ()> = Octree<Entity, T>;
 
-impl<T> WorldIndex<T> {
-    /// The entity's item as of the last rebuild; the first in Z order if it has several.
-    ///
-    /// This takes constant time, once the first call after a rebuild has filled a table.
-    #[inline]
-    pub fn get(&self, entity: Entity) -> Option<Hit<'_, Entity, T>> {
-        self.find(entity, Entity::id)
-    }
-}
-
 impl<T> Hit<'_, Entity, T> {
-    /// The entity, which may have been despawned since the last rebuild.
+    /// The entity, which may have been despawned since it was indexed.
     #[inline]
     pub fn entity(&self) -> Entity {
         self.id()

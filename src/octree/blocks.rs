@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 
+use super::dead::DeadWords;
 use super::layout::Layout;
 use super::node::{LEAF, shares_layer};
 use crate::shape::Boxes;
@@ -21,6 +22,7 @@ pub(super) struct Items<'a, const BOXES: bool> {
     /// The layer column, and the mask to test it with. A tree with no such column needs no test:
     /// the nodes above have already passed it.
     layers: Option<(&'a [u32], u32)>,
+    dead: Option<DeadWords<'a>>,
 }
 
 /// One vector's worth of neighbouring slots.
@@ -28,7 +30,7 @@ pub(super) struct Items<'a, const BOXES: bool> {
 pub(super) struct Block<S: Simd> {
     pub slots: u32x16<S>,
     pub boxes: Boxes<f32x16<S>>,
-    /// The lanes that are inside the run and on the layers asked for.
+    /// The lanes that are inside the run, not dead, and on the layers asked for.
     pub live: mask32x16<S>,
 }
 
@@ -46,6 +48,7 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
             } else {
                 &columns.lower
             }),
+            dead: layout.dead.words(),
             layers: mask
                 .filter(|_| !columns.layers.is_empty())
                 .map(|mask| (&columns.layers[..], mask)),
@@ -96,7 +99,10 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
     /// [`Block::live`] alone, for the first 16 of `slots`.
     #[inline(always)]
     pub fn live<S: Simd>(&self, simd: S, slots: Range<u32>) -> mask32x16<S> {
-        let live = counting_from(simd, slots.start).simd_lt(slots.end);
+        let mut live = counting_from(simd, slots.start).simd_lt(slots.end);
+        if let Some(dead) = self.dead {
+            live &= mask32x16::from_bitmask(simd, (!dead.from(slots.start)).into());
+        }
         match self.layers {
             Some((layers, mask)) => {
                 live & shares_layer(load(simd, layers, slots.start as usize), mask)

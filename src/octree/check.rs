@@ -2,9 +2,11 @@
 //!
 //! It is generic throughout, so a program that does not call it does not compile it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Octree;
+use super::entry::Class;
 use super::key_space::KeySpace;
 use super::node::{FANOUT, LEAF, NONE, Node};
 use crate::shape::Aabb;
@@ -23,11 +25,67 @@ impl<K: Ord, T> Octree<K, T> {
         assert_eq!(self.slots_of(root), 0..layout.len as u32, "3: root");
         assert_eq!(self.check_node(root, NONE), layout.nodes.len(), "3: strays");
 
-        let (mut next, mut smaller) = (0, None);
-        for class in &layout.keys.classes {
+        let (parts, classes) = (&self.parts.list, &layout.keys.classes);
+        let (mut next, mut owners) = (0, BTreeMap::new());
+        for (number, part) in parts.iter().enumerate() {
+            assert_eq!(
+                [self.slots_of(part.root), next..part.slots.end],
+                [(); 2].map(|()| part.slots.clone()),
+                "7: slots"
+            );
+            let parent = if parts.len() > 1 { root } else { NONE };
+            assert_eq!(layout.nodes[part.root as usize].parent, parent, "7: root");
+            assert_eq!(
+                layout.dead.count_in(part.slots.clone()),
+                part.dead,
+                "7: dead"
+            );
+            assert!(!part.is_tail || number + 1 == parts.len(), "7: tail");
+            for slot in
+                (part.slots.clone()).filter(|&slot| parts.len() > 1 && !layout.dead.contains(slot))
+            {
+                assert_eq!(
+                    *owners.entry(&self.ids[slot as usize]).or_insert(number),
+                    number,
+                    "7: ids"
+                );
+            }
+            let end = parts
+                .get(number + 1)
+                .map_or(classes.len(), |next| next.mark.classes);
+            if part.is_tail {
+                assert!(
+                    classes[part.mark.classes..]
+                        .iter()
+                        .map(|class| class.root)
+                        .eq([part.root]),
+                    "7: tail"
+                );
+            } else {
+                self.check_classes(&classes[part.mark.classes..end], part.slots.clone());
+            }
+            next = part.slots.end;
+        }
+        assert_eq!(next as usize, layout.len, "7: parts hold everything");
+        assert_eq!(
+            layout.dead.count_in(0..next),
+            layout.dead.count(),
+            "7: dead"
+        );
+        assert!(!self.is_empty(), "7: an empty tree has no parts");
+    }
+
+    fn check_classes(&self, classes: &[Class], part: Range<u32>) {
+        let (layout, mut next, mut smaller) = (&self.layout, part.start, None);
+        for class in classes {
             let slots = self.slots_of(class.root);
             assert_eq!(slots.start, next, "2: classes in order");
             self.check_keyed_subtree(class.root);
+            // Small parts too, though queries start at their roots.
+            let class = &Class {
+                is_deep: true,
+                ..*class
+            };
             for slot in slots.clone() {
                 let bounds = layout.columns.bounds(slot);
                 let longest = (bounds.max - bounds.min).max_element();
@@ -44,7 +102,7 @@ impl<K: Ord, T> Octree<K, T> {
             }
             (next, smaller) = (slots.end, Some(2.0 * class.padding));
         }
-        assert_eq!(next as usize, layout.len, "2: classes hold everything");
+        assert_eq!(next, part.end, "2: classes hold everything");
     }
 
     fn slots_of(&self, index: u32) -> Range<u32> {

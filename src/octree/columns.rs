@@ -6,6 +6,7 @@
 
 use glam::Vec3;
 
+use super::item::Item;
 use super::node::LEAF;
 use crate::memory::{bytes, resize, take_front};
 use crate::shape::Aabb;
@@ -59,14 +60,29 @@ macro_rules! map_columns {
 }
 
 impl Columns {
-    /// Makes room for `len` items, with padding so that any leaf loads as whole vectors.
-    pub fn resize(&mut self, len: usize, in_use: InUse) {
+    pub fn in_use(&self) -> InUse {
+        InUse {
+            upper: self.has_boxes(),
+            layers: !self.layers.is_empty(),
+        }
+    }
+
+    /// Makes room for `len` items, with padding so that any leaf loads as whole vectors. The first
+    /// `kept` stay as they are, in any new columns too.
+    pub fn resize(&mut self, kept: usize, len: usize, in_use: InUse) {
+        if in_use.upper && !self.has_boxes() {
+            for (lower, upper) in self.lower.iter().zip(&mut self.upper) {
+                upper.extend(&lower[..kept]);
+            }
+        }
         let padded_if = |used: bool| if used && len > 0 { len + LEAF } else { 0 };
         for (lower, upper) in self.lower.iter_mut().zip(&mut self.upper) {
             resize(lower, padded_if(true), || 0.0);
             resize(upper, padded_if(in_use.upper), || 0.0);
         }
-        resize(&mut self.layers, padded_if(in_use.layers), || 0);
+        resize(&mut self.layers, padded_if(in_use.layers), || {
+            DEFAULT_LAYERS
+        });
     }
 
     pub fn as_mut(&mut self) -> ColumnsMut<'_> {
@@ -111,6 +127,38 @@ impl Columns {
             min
         };
         Aabb { min, max }
+    }
+
+    /// The item that would put these values in a slot.
+    #[inline(always)]
+    pub fn item(&self, slot: u32) -> Item {
+        let Aabb { min, max } = self.bounds(slot);
+        Item {
+            lower: min,
+            upper: (self.has_boxes() && max != min).then_some(max),
+            layers: self.layers(slot),
+            data: (),
+        }
+    }
+
+    /// Adds an item after the first `slot`, which are all that there are.
+    #[inline]
+    pub fn push<T>(&mut self, slot: usize, item: &Item<T>) {
+        let needed = InUse {
+            upper: item.upper.is_some(),
+            layers: item.layers != DEFAULT_LAYERS,
+        };
+        self.resize(slot, slot + 1, self.in_use().or(needed));
+        let Aabb { min, max } = item.bounds();
+        for axis in 0..3 {
+            self.lower[axis][slot] = min[axis];
+            if let Some(upper) = self.upper[axis].get_mut(slot) {
+                *upper = max[axis];
+            }
+        }
+        if let Some(layers) = self.layers.get_mut(slot) {
+            *layers = item.layers;
+        }
     }
 
     #[inline(always)]

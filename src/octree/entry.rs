@@ -17,7 +17,7 @@ use crate::shape::Aabb;
 /// The most size classes in a tree.
 pub(super) const CLASSES: usize = 4;
 
-/// In a tree with fewer nodes, a range query would skip one node at most, which costs less than
+/// In a part with fewer nodes, a range query would skip one node at most, which costs less than
 /// its two keys.
 const WORTH_KEYS: usize = 48;
 
@@ -25,6 +25,8 @@ const WORTH_KEYS: usize = 48;
 #[derive(Clone, Default)]
 pub(super) struct NodeKeys {
     pub classes: Vec<Class>,
+    /// How many of those are in the first part.
+    first_classes: usize,
     pub subtrees: Vec<KeyedSubtree>,
     /// One for each node.
     pub covers: Vec<Cover>,
@@ -40,6 +42,18 @@ pub(super) struct Class {
     pub root: u32,
     /// No item reaches farther than this from its centre.
     pub padding: f32,
+    /// Whether its part has enough nodes for a range query to gain from keys.
+    pub is_deep: bool,
+}
+
+/// The lengths of the lists of [`NodeKeys`], between two parts.
+#[derive(Clone, Copy, Default)]
+pub(super) struct KeyMark {
+    pub classes: usize,
+    subtrees: usize,
+    pub nodes: usize,
+    sorted: usize,
+    directories: usize,
 }
 
 /// A node and the last key that it covers. With equal keys, a child sorts before its parent.
@@ -112,19 +126,48 @@ pub(super) struct Cover {
 }
 
 impl NodeKeys {
-    pub fn clear(&mut self) {
-        self.classes.clear();
-        self.subtrees.clear();
-        self.covers.clear();
+    pub fn mark(&self) -> KeyMark {
+        KeyMark {
+            classes: self.classes.len(),
+            subtrees: self.subtrees.len(),
+            nodes: self.covers.len(),
+            sorted: self.sorted.len(),
+            directories: self.directories.len(),
+        }
     }
 
-    /// Readies the search, once every node is built.
-    pub fn finish(&mut self) {
-        self.list_by_subtree();
-        self.directories.clear();
-        self.directories
-            .reserve((8 * self.covers.capacity()).max(32));
-        for subtree in &mut self.subtrees {
+    pub fn truncate(&mut self, mark: KeyMark) {
+        self.classes.truncate(mark.classes);
+        self.subtrees.truncate(mark.subtrees);
+        self.covers.truncate(mark.nodes);
+        self.sorted.truncate(mark.sorted);
+        self.directories.truncate(mark.directories);
+    }
+
+    /// Readies the search of a part, once its nodes are built from `mark` on. `classes` gives the
+    /// root and the padding of each.
+    pub fn finish(&mut self, mark: KeyMark, classes: impl Iterator<Item = (u32, f32)>) {
+        let is_deep =
+            self.covers.len() - mark.nodes >= WORTH_KEYS;
+        (self.classes).extend(classes.map(|(root, padding)| Class {
+            root,
+            padding,
+            is_deep,
+        }));
+        if mark.classes == 0 {
+            self.first_classes = self.classes.len();
+        }
+        self.index_subtrees(mark);
+    }
+
+    fn index_subtrees(&mut self, mark: KeyMark) {
+        self.list_by_subtree(mark);
+        self.directories.reserve(
+            (8 * self.covers.capacity())
+                .max(32)
+                .saturating_sub(mark.directories),
+        );
+        for subtree in &mut self.subtrees[mark.subtrees..] {
             let sorted = &mut self.sorted[subtree.first as usize..][..subtree.len as usize];
             sorted.sort_unstable();
             subtree.bits = (subtree.len + 1).ilog2() + 2;
@@ -157,17 +200,17 @@ impl NodeKeys {
     }
 
     /// Fills `sorted` with the nodes of each keyed subtree in turn.
-    fn list_by_subtree(&mut self) {
+    fn list_by_subtree(&mut self, mark: KeyMark) {
         let searchable = || {
-            (0u32..)
-                .zip(&self.covers)
+            (mark.nodes as u32..)
+                .zip(&self.covers[mark.nodes..])
                 .filter(|node| node.1.subtree != NONE)
         };
         for (_, cover) in searchable() {
             self.subtrees[cover.subtree as usize].len += 1;
         }
-        let mut total = 0;
-        for subtree in &mut self.subtrees {
+        let mut total = mark.sorted as u32;
+        for subtree in &mut self.subtrees[mark.subtrees..] {
             subtree.first = total;
             total += std::mem::take(&mut subtree.len);
         }
@@ -187,7 +230,7 @@ impl NodeKeys {
     pub fn around<S: Simd>(&self, simd: S, class: &Class, bounds: Aabb) -> u32 {
         let centers = bounds.grown(Vec3::splat(class.padding));
         let mut top = class.root;
-        if self.covers.len() < WORTH_KEYS {
+        if !class.is_deep {
             return top;
         }
         while let Some(subtree) = self.inner(top) {
@@ -209,6 +252,12 @@ impl NodeKeys {
             top = node;
         }
         top
+    }
+
+    /// The size classes of all the parts but the first.
+    #[inline(always)]
+    pub fn later_classes(&self) -> &[Class] {
+        &self.classes[self.first_classes..]
     }
 
     /// Whether `point` lies among the items of the first class.

@@ -1,5 +1,6 @@
-//! Finds items by a small integer in their id, such as an entity's index.
+//! Finds items by their ids.
 
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,8 +9,11 @@ use rayon::prelude::*;
 use super::node::NONE;
 use crate::memory::bytes;
 
-/// A chained hash table from numbers to positions. Dense numbers are their own hash, so a pass
-/// in hecs order reads it in sequence.
+/// A chained hash table from ids to their positions in a list.
+///
+/// Most ids start with a small number of their own, such as an entity's index. Where those are
+/// dense they serve as the hash, so nothing collides, and a pass in hecs's order reads the table
+/// in sequence.
 #[derive(Default)]
 pub(crate) struct IdTable {
     buckets: Vec<AtomicU32>,
@@ -18,50 +22,137 @@ pub(crate) struct IdTable {
     dense: bool,
 }
 
+/// An id's first number, and a hash of all of it.
+#[derive(Default)]
+struct Digest {
+    first: Option<u64>,
+    hash: u64,
+}
+
+impl Digest {
+    #[inline(always)]
+    fn of(id: &impl Hash) -> (u64, u64) {
+        let mut digest = Self::default();
+        id.hash(&mut digest);
+        (digest.first.unwrap_or(0), digest.finish())
+    }
+}
+
+/// A quick hash, for ids.
+#[inline(always)]
+pub(crate) fn hash_of(id: &impl Hash) -> u64 {
+    Digest::of(id).1
+}
+
+macro_rules! write_integers {
+    ($($method:ident $type:ty),+) => {$(
+        #[inline(always)]
+        fn $method(&mut self, number: $type) {
+            self.write_u64(number as u64);
+        }
+    )+};
+}
+
+impl Hasher for Digest {
+    #[inline(always)]
+    fn write_u64(&mut self, number: u64) {
+        self.first.get_or_insert(number);
+        let product =
+            u128::from(self.hash ^ number ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+        self.hash = (product >> 64) as u64 ^ product as u64;
+    }
+
+    write_integers!(write_u8 u8, write_u16 u16, write_u32 u32, write_usize usize);
+
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        for word in bytes.chunks(8) {
+            self.write_u64(
+                word.iter()
+                    .fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&self) -> u64 {
+        self.hash
+    }
+}
+
 impl IdTable {
     /// Replaces the contents with the positions of `items`.
-    pub fn fill<E>(&mut self, items: &[E], number: impl Fn(&E) -> u32) {
-        self.reset(items.len(), items.iter().map(&number).max());
+    pub fn fill<E, K: Hash + Eq>(&mut self, items: &[E], id: impl Fn(&E) -> &K) {
+        let largest = items.iter().map(|item| Digest::of(id(item)).0).max();
+        self.reset(items.len(), largest);
+        if !self.link(items, &id) {
+            self.reset(items.len(), None);
+            self.link(items, &id);
+        }
+    }
+
+    /// Returns false if dense numbers turn out to be shared by different ids.
+    #[inline]
+    fn link<E, K: Hash + Eq>(&mut self, items: &[E], id: impl Fn(&E) -> &K) -> bool {
+        if !self.dense {
+            self.next.resize(items.len(), NONE);
+        }
         // Backwards, so that each chain runs forwards.
         for (position, item) in items.iter().enumerate().rev() {
-            let bucket = self.bucket(number(item));
+            let bucket = self.bucket(id(item));
             let later = std::mem::replace(self.buckets[bucket].get_mut(), position as u32);
-            if later != NONE {
+            if !self.dense {
+                self.next[position] = later;
+            } else if later != NONE {
+                if id(&items[later as usize]) != id(item) {
+                    return false;
+                }
                 self.next.resize(self.next.len().max(position + 1), NONE);
                 self.next[position] = later;
             }
         }
+        true
     }
 
-    /// The table of `items` whose numbers all differ, filled in parallel if they are dense.
-    pub fn of_distinct<E: Sync>(items: &[E], number: impl Fn(&E) -> u32 + Sync) -> Self {
+    /// The table of `items`, filled in parallel if it is dense. It is `None` if two of them share
+    /// an id or a dense number, which is not checked if they are `known_to_differ`.
+    pub fn of_distinct<E: Sync, K: Hash + Eq>(
+        items: &[E],
+        id: impl Fn(&E) -> &K + Sync,
+        known_to_differ: bool,
+    ) -> Option<Self> {
         let mut table = Self::default();
-        table.reset(items.len(), items.par_iter().map(&number).max());
+        let number = |item: &E| Digest::of(id(item)).0;
+        table.reset(items.len(), items.par_iter().map(number).max());
         if table.dense {
             let buckets = &table.buckets[..];
             items.par_iter().enumerate().for_each(|(position, item)| {
                 buckets[number(item) as usize].store(position as u32, Relaxed);
             });
         } else {
-            table.fill(items, number);
+            table.link(items, &id);
         }
-        table
+        let is_found = |(position, item): (usize, &E)| {
+            let mut candidates = table.candidates(id(item));
+            candidates.find(|&at| id(&items[at as usize]) == id(item)) == Some(position as u32)
+        };
+        (known_to_differ || items.par_iter().enumerate().all(is_found)).then_some(table)
     }
 
-    fn reset(&mut self, count: usize, largest: Option<u32>) {
-        let largest = largest.unwrap_or(0) as usize;
-        self.dense = largest < 2 * count;
-        let buckets = 1 + if self.dense { largest } else { count };
+    /// Empties the table. It becomes dense if the `largest` first number is small enough.
+    fn reset(&mut self, count: usize, largest: Option<u64>) {
+        let largest = largest.filter(|&largest| largest < 2 * count as u64);
+        self.dense = largest.is_some();
+        let buckets = 1 + largest.map_or(2 * count, |largest| largest as usize);
         self.buckets.clear();
-        self.buckets.reserve_exact(buckets);
-        self.buckets.resize_with(buckets, || AtomicU32::new(NONE));
+        crate::memory::resize(&mut self.buckets, buckets, || AtomicU32::new(NONE));
         self.next.clear();
     }
 
-    /// Every position that may have this number.
+    /// Every position that may have this id, in order.
     #[inline]
-    pub fn candidates(&self, number: u32) -> impl Iterator<Item = u32> {
-        let first = self.buckets.get(self.bucket(number));
+    pub fn candidates<K: Hash>(&self, id: &K) -> impl Iterator<Item = u32> + use<'_, K> {
+        let first = self.buckets.get(self.bucket(id));
         let mut position = first.map_or(NONE, |first| first.load(Relaxed));
         std::iter::from_fn(move || {
             let found = (position != NONE).then_some(position)?;
@@ -70,16 +161,22 @@ impl IdTable {
         })
     }
 
+    /// In a dense table, the position of the id with this first number. Otherwise, anything.
+    #[inline]
+    pub fn guess(&self, number: u32) -> u32 {
+        (self.buckets.get(number as usize)).map_or(0, |position| position.load(Relaxed))
+    }
+
     pub(super) fn heap_size(&self) -> usize {
         bytes(&self.buckets) + bytes(&self.next)
     }
 
-    #[inline]
-    fn bucket(&self, number: u32) -> usize {
+    #[inline(always)]
+    fn bucket(&self, id: &impl Hash) -> usize {
+        let (first, hash) = Digest::of(id);
         if self.dense {
-            return number as usize;
+            return first.try_into().unwrap_or(usize::MAX);
         }
-        let hash = number.wrapping_mul(0x9e37_79b9);
-        ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize
+        ((u128::from(hash) * self.buckets.len() as u128) >> 64) as usize
     }
 }

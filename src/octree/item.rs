@@ -46,6 +46,14 @@ impl Item {
 }
 
 impl<T> Item<T> {
+    #[inline]
+    pub(super) fn bounds(&self) -> Aabb {
+        Aabb {
+            min: self.lower,
+            max: self.upper.unwrap_or(self.lower),
+        }
+    }
+
     /// Puts the item on the layers whose bits are set, in place of the default, 1.
     #[inline]
     #[must_use]

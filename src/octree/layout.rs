@@ -3,20 +3,23 @@
 //! An item's position in the columns is its *slot*. `check.rs` tests each of these invariants:
 //!
 //! 1. Each column has a value for each slot and then a leaf's worth of padding, or is empty.
-//! 2. Slots are sorted by size class, then key, then id. More than a leaf's worth of items with one
+//! 2. The slots of each [part](super::parts), but a tail, are sorted by size class, then key, then id. More than a leaf's worth of items with one
 //!    key are sorted by their keys in a key space of their own.
 //! 3. A node has 1 to 16 children. They are adjacent runs of slots that together make its own run.
 //!    A leaf holds 1 to 32 items. Any other child is an earlier node, which names its parent.
-//! 4. A child's bounds are exactly those of its items, and its layers are theirs, ORed.
+//! 4. A child's bounds are exactly those of its slots, dead or live, and its layers are theirs, ORed.
 //! 5. A node's [cover](super::entry::Cover) holds the keys of its items and of no others, so the
 //!    search by key for an item leads to a node above it.
 //! 6. No item reaches farther from its centre than the padding of its size class.
+//! 7. The parts are adjacent runs of slots, each with a node. With several, those are the root's
+//!    children. Each knows how many of its slots are dead, and an id is live in one part at most.
 
 use fearless_simd::Level;
 
 use super::columns::Columns;
+use super::dead::DeadSlots;
 use super::entry::NodeKeys;
-use super::node::Node;
+use super::node::{FANOUT, Node};
 use crate::memory::bytes;
 
 /// Everything that searches need. It leaves out ids and data, so each kernel is compiled once,
@@ -24,8 +27,10 @@ use crate::memory::bytes;
 #[derive(Clone)]
 pub(super) struct Layout {
     pub level: Level,
+    /// The number of slots, dead ones too.
     pub len: usize,
     pub columns: Columns,
+    pub dead: DeadSlots,
     /// Children come before their parent, so the root is last.
     pub nodes: Vec<Node>,
     pub keys: NodeKeys,
@@ -37,16 +42,10 @@ impl Layout {
             level,
             len: 0,
             columns: Columns::default(),
+            dead: DeadSlots::default(),
             nodes: Vec::new(),
             keys: NodeKeys::default(),
         }
-    }
-
-    /// Forgets the items, and keeps the memory.
-    pub fn clear(&mut self) {
-        self.len = 0;
-        self.nodes.clear();
-        self.keys.clear();
     }
 
     #[inline(always)]
@@ -54,12 +53,22 @@ impl Layout {
         (self.len > 0).then(|| self.nodes.len() as u32 - 1)
     }
 
+    /// Whether a slot is in the first size class of the first part, where most items are.
+    #[inline]
+    pub fn is_in_first_class(&self, slot: u32) -> bool {
+        slot < self.nodes[self.keys.classes[0].root as usize].starts[FANOUT]
+    }
+
     pub fn heap_size(&self) -> usize {
-        self.columns.heap_size() + bytes(&self.nodes) + self.keys.heap_size()
+        self.columns.heap_size()
+            + self.dead.heap_size()
+            + bytes(&self.nodes)
+            + self.keys.heap_size()
     }
 
     pub fn shrink_to_fit(&mut self) {
         self.columns.shrink_to_fit();
+        self.dead.shrink_to_fit();
         self.nodes.shrink_to_fit();
         self.keys.shrink_to_fit();
     }

@@ -6,6 +6,7 @@ mod build;
 mod cell;
 mod check;
 mod columns;
+mod dead;
 mod entry;
 mod hit;
 mod id_table;
@@ -13,26 +14,28 @@ mod item;
 mod key_space;
 mod layout;
 mod node;
+mod parts;
 mod query;
 mod walk;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
 
 pub use aggregate::PerCell;
 use build::Scratch;
+pub(crate) use build::{MakeItem, Source};
 pub use cell::Cell;
 pub use hit::Hit;
-pub(crate) use id_table::IdTable;
+pub(crate) use id_table::{IdTable, hash_of};
 #[cfg(any(feature = "bsp", feature = "portal"))]
 pub(crate) use item::COORDINATE_LIMIT;
 pub use item::Item;
 use layout::Layout;
+use parts::Parts;
 use query::KeptGroups;
 pub use query::{
-    And, Each, Filter, Fixed, Iter, KNearest, Neighborhoods, Neighbors, PairFilter, Pairs,
-    ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Unfiltered, Within,
+    Against, And, Each, Filter, Fixed, Iter, KNearest, Neighborhoods, Neighbors, PairFilter, Pairs,
+    ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Targets, Unfiltered, Within,
 };
 #[cfg(feature = "portal")]
 pub(crate) use query::{Children, Vectors};
@@ -42,7 +45,7 @@ use crate::recycle::Recycler;
 use crate::shape::Aabb;
 use crate::simd::SimdLevel;
 
-/// A snapshot of points and boxes, each with an id `K` and data `T`, sorted along a Z-order curve.
+/// An index of points and boxes, each with an id `K` and data `T`, sorted along a Z-order curve.
 ///
 /// It has no world bounds and no cell size: each rebuild fits it to the items. Every query returns
 /// what a brute-force loop would. For a hecs world, see [`WorldIndex`](crate::WorldIndex).
@@ -61,12 +64,10 @@ pub struct Octree<K, T = ()> {
     ids: Vec<K>,
     data: Vec<T>,
     skipped: Vec<K>,
-    /// Whether the items are known to have an id each.
+    /// Whether the items are known to be the entities of one world, each once.
     distinct_ids: bool,
     stamp: u64,
-    /// Filled on first use, in the memory of the last one.
-    id_table: OnceLock<IdTable>,
-    spare_id_table: Mutex<IdTable>,
+    parts: Parts,
     scratch: Scratch<K, T>,
     /// The memory of results that have been dropped.
     results: Recycler,
@@ -83,8 +84,7 @@ impl<K, T> Octree<K, T> {
             skipped: Vec::new(),
             distinct_ids: false,
             stamp: 0,
-            id_table: OnceLock::new(),
-            spare_id_table: Mutex::default(),
+            parts: Parts::default(),
             scratch: Scratch::default(),
             results: Recycler::default(),
             kept_groups: KeptGroups::default(),
@@ -93,10 +93,12 @@ impl<K, T> Octree<K, T> {
 
     /// The number of items, not counting those [skipped](Self::skipped).
     pub fn len(&self) -> usize {
-        self.layout.len
+        self.layout.len - self.layout.dead.count()
     }
 
     /// The bound on [`Hit::slot`]: the length for an array with a value for each item.
+    ///
+    /// After a rebuild it is [`len`](Self::len). Changes leave some slots unused for a while.
     pub fn slots(&self) -> usize {
         self.layout.len
     }
@@ -116,22 +118,21 @@ impl<K, T> Octree<K, T> {
         Cell::root(self)
     }
 
-    /// The ids, sorted, of the items that the last rebuild could not place: those with a NaN, and
-    /// points beyond ±1e18.
+    /// The ids, sorted, of the items that could not be placed: those with a NaN, and points beyond
+    /// ±1e18. An id stays listed until a rebuild, or until it is given again or removed.
     pub fn skipped(&self) -> &[K] {
         &self.skipped
     }
 
     /// The bytes of heap in use, with the buffers kept for the next rebuild and the next pass.
     pub fn heap_size(&self) -> usize {
-        let spare = self
-            .spare_id_table
-            .lock()
-            .map_or(0, |table| table.heap_size());
-        let id_table = spare + self.id_table.get().map_or(0, IdTable::heap_size);
         let columns = bytes(&self.ids) + bytes(&self.data) + bytes(&self.skipped);
         let passes = self.results.heap_size() + self.kept_groups.heap_size();
-        self.layout.heap_size() + columns + id_table + self.scratch.heap_size() + passes
+        self.layout.heap_size()
+            + columns
+            + self.parts.heap_size()
+            + self.scratch.heap_size()
+            + passes
     }
 
     /// Frees all memory that queries do not need. Call it on scenery that is built once, or after
@@ -141,8 +142,7 @@ impl<K, T> Octree<K, T> {
         self.ids.shrink_to_fit();
         self.data.shrink_to_fit();
         self.skipped.shrink_to_fit();
-        self.id_table = OnceLock::new();
-        self.spare_id_table = Mutex::default();
+        self.parts = self.parts.clone();
         self.scratch = Scratch::default();
         self.results = Recycler::default();
         self.kept_groups = KeptGroups::default();
@@ -153,36 +153,15 @@ impl<K, T> Octree<K, T> {
         self.layout.level = level.0;
     }
 
-    /// Differs between any two rebuilds, of this index or another.
+    /// Differs between any two rebuilds or changes, of this index or another.
     pub(crate) fn stamp(&self) -> u64 {
         self.stamp
     }
 
-    /// Drops whatever was derived from the last contents.
+    /// Marks whatever was derived from the last contents as out of date.
     fn invalidate(&mut self) {
         static STAMPS: AtomicU64 = AtomicU64::new(1);
         self.stamp = STAMPS.fetch_add(1, Ordering::Relaxed);
-        if let Some(table) = self.id_table.take() {
-            self.spare_id_table = Mutex::new(table);
-        }
-    }
-}
-
-impl<K: Copy + Eq, T> Octree<K, T> {
-    /// The first item with this id. `number` must be the same function on every call.
-    pub(crate) fn find(&self, id: K, number: impl Fn(K) -> u32) -> Option<Hit<'_, K, T>> {
-        // Serial: a pool thread that waited in here could steal a job that asks for the table.
-        let table = self.id_table.get_or_init(|| {
-            let spare = self.spare_id_table.lock();
-            let mut table =
-                spare.map_or_else(|_| IdTable::default(), |mut t| std::mem::take(&mut *t));
-            table.fill(&self.ids[..self.len()], |&id| number(id));
-            table
-        });
-        let mut hits = table
-            .candidates(number(id))
-            .map(|slot| Hit::new(self, slot));
-        hits.find(|hit| hit.id() == id)
     }
 }
 
@@ -201,6 +180,7 @@ impl<K: Clone, T: Clone> Clone for Octree<K, T> {
             skipped: self.skipped.clone(),
             distinct_ids: self.distinct_ids,
             stamp: self.stamp(),
+            parts: self.parts.clone(),
             ..Self::new()
         }
     }

@@ -52,6 +52,23 @@ impl Node {
         }
     }
 
+    /// Gives the last child one more slot, for an item with these bounds and layers.
+    #[inline]
+    pub fn extend_last(&mut self, bounds: Aabb, layers: u32) {
+        let lane = self.occupied.ilog2() as usize;
+        let Aabb { min, max } = self.bounds(lane).union(bounds);
+        for axis in 0..3 {
+            (self.min[axis][lane], self.max[axis][lane]) = (min[axis] + 0.0, max[axis] + 0.0);
+        }
+        self.layers[lane] |= layers;
+        self.starts[lane + 1..].iter_mut().for_each(|end| *end += 1);
+    }
+
+    /// The bounds of all the children.
+    pub fn whole_bounds(&self) -> Aabb {
+        (0..FANOUT).fold(Aabb::EMPTY, |all, lane| all.union(self.bounds(lane)))
+    }
+
     #[inline(always)]
     pub fn slots(&self, lane: usize) -> Range<u32> {
         let lane = lane % FANOUT;

@@ -1,6 +1,9 @@
 //! Phase 1: copies the items into chunks, and measures each chunk while it is still in cache.
 
+use std::ops::Range;
+
 use glam::{BVec3A, UVec3, Vec3A};
+use rayon::prelude::*;
 
 use super::classes::Sizes;
 use super::key_spaces::exponents;
@@ -12,7 +15,12 @@ use crate::octree::node::LEAF;
 use crate::shape::Aabb;
 
 /// Slots are `u32`, and a leaf is loaded as if it were full.
-const MOST_ITEMS: usize = u32::MAX as usize - 2 * LEAF;
+pub(super) fn check_count(items: usize) {
+    assert!(
+        items <= u32::MAX as usize - 2 * LEAF,
+        "more items than a u32 counts"
+    );
+}
 
 /// How many of `total` items go in a chunk. Small chunks stay in cache and share out well; large
 /// ones give each bucket longer stretches to read.
@@ -131,7 +139,7 @@ impl<K: Copy, T: Copy> Chunk<K, T> {
 }
 
 #[inline(always)]
-fn is_placeable(center: Vec3A) -> BVec3A {
+pub(super) fn is_placeable(center: Vec3A) -> BVec3A {
     center.abs().cmple(Vec3A::splat(COORDINATE_LIMIT))
 }
 
@@ -161,6 +169,10 @@ impl<K, T> Chunks<K, T> {
         &mut self.all[..self.used]
     }
 
+    pub fn clear(&mut self) {
+        self.used = 0;
+    }
+
     fn use_first(&mut self, count: usize) -> &mut [Chunk<K, T>] {
         self.all.resize_with(count.max(self.all.len()), Chunk::new);
         self.used = count;
@@ -174,7 +186,7 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         let (expected, mut total) = (items.size_hint().0, 0);
         for number in 0.. {
             let most = expected.max(total);
-            assert!(most <= MOST_ITEMS, "more items than a u32 counts");
+            check_count(most);
             let chunk = &mut self.use_first(number + 1)[number];
             chunk.fill(items.by_ref().take(chunk_len(most)));
             let taken = chunk.items.len() + chunk.skipped.len();
@@ -183,13 +195,37 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
                 break;
             }
         }
-        assert!(total <= MOST_ITEMS, "more items than a u32 counts");
         total
     }
 
     /// Gathers items that are known to fit one chunk.
     pub fn gather_one(&mut self, items: impl Iterator<Item = (K, Item<T>)>) {
         self.use_first(1)[0].fill(items);
+    }
+
+    /// Adds to what is gathered the items that `item` finds in some slots.
+    pub fn gather_slots(
+        &mut self,
+        slots: Range<u32>,
+        parallel: bool,
+        item: impl Fn(u32) -> Option<(K, Item<T>)> + Sync,
+    ) {
+        let (used, room) = (self.used, chunk_len(slots.len()));
+        let fill = |(number, chunk): (usize, &mut Chunk<K, T>)| {
+            chunk.fill(
+                slots
+                    .clone()
+                    .skip(number * room)
+                    .take(room)
+                    .filter_map(&item),
+            );
+        };
+        let chunks = &mut self.use_first(used + slots.len().div_ceil(room))[used..];
+        if parallel {
+            chunks.par_iter_mut().enumerate().for_each(fill);
+        } else {
+            chunks.iter_mut().enumerate().for_each(fill);
+        }
     }
 
     /// Gathers batches in parallel.
@@ -209,16 +245,41 @@ pub(super) struct Dealt<B> {
     entries: Option<B>,
 }
 
-/// Splits `len` entries into batches, and gives a few to each chunk, so that short ones share.
-///
-/// The lengths only balance the chunks. With wrong ones, either no harm is done or a chunk
-/// overflows, which panics.
-pub(super) fn deal<B, I: Iterator<Item = B>, L: Iterator<Item = usize>>(
-    len: usize,
-    split: impl FnOnce(usize) -> (I, L),
-) -> Vec<Dealt<B>> {
+/// Entries that can be read in batches, in parallel, and made into items.
+pub(crate) trait Source<K, T> {
+    type Batch: Iterator + Send;
+
+    fn len(&self) -> usize;
+
+    /// Batches of at most `batch_len` entries, the length of each, and what makes their items.
+    ///
+    /// The lengths only balance the chunks. With wrong ones, either no harm is done or a chunk
+    /// overflows, which panics.
+    fn split(
+        self,
+        batch_len: usize,
+    ) -> (
+        impl Iterator<Item = Self::Batch>,
+        impl Iterator<Item = usize>,
+        impl MakeItem<Self::Batch, K, T>,
+    );
+}
+
+/// A closure that makes an item of an entry in the batch `B`.
+pub(crate) trait MakeItem<B: Iterator, K, T>:
+    Fn(B::Item) -> (K, Item<T>) + Send + Sync
+{
+}
+
+impl<B: Iterator, K, T, F: Fn(B::Item) -> (K, Item<T>) + Send + Sync> MakeItem<B, K, T> for F {}
+
+/// Splits a source into batches, and gives a few to each chunk, so that short ones share.
+pub(super) fn deal<K, T, S: Source<K, T>>(
+    source: S,
+) -> (Vec<Dealt<S::Batch>>, impl MakeItem<S::Batch, K, T>) {
+    let len = source.len();
     let (room, batch_len) = (chunk_len(len), chunk_len(len) / 4);
-    let (batches, mut lengths) = split(batch_len);
+    let (batches, mut lengths, item) = source.split(batch_len);
     let mut dealt = Vec::with_capacity(2 * len / batch_len);
     let (mut chunk, mut filled) = (0, 0);
     for entries in batches.map(Some) {
@@ -229,7 +290,7 @@ pub(super) fn deal<B, I: Iterator<Item = B>, L: Iterator<Item = usize>>(
         filled += len;
         dealt.push(Dealt { chunk, entries });
     }
-    dealt
+    (dealt, item)
 }
 
 fn fill_each<K: Copy + Send, T: Copy + Send, B: Iterator + Send>(

@@ -10,12 +10,17 @@
 //!
 //! Phases 4 and 5 are the parallel top and the serial bottom of one radix sort. Both give a cell
 //! that stays crowded a key space of its own, and start again inside it.
+//!
+//! Between rebuilds, `change` marks items dead and gathers new ones. `merge` then chooses the last
+//! few [parts](super::parts), and runs the same phases on only those.
 
+mod change;
 mod classes;
 mod extras;
 mod gather;
 mod key_spaces;
 mod leaves;
+mod merge;
 mod nodes;
 mod partition;
 mod sort;
@@ -23,12 +28,12 @@ mod staged;
 mod worker;
 
 use super::columns::InUse;
-use super::entry::Class;
 use super::{Item, Octree};
 use crate::memory::resize;
 use crate::pool::in_pool_if;
 
 use gather::Chunks;
+pub(crate) use gather::{MakeItem, Source};
 use leaves::Output;
 use nodes::{Nodes, Top};
 use partition::Partition;
@@ -73,41 +78,53 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     /// With more items than a `u32` counts.
     pub fn rebuild_from(&mut self, items: impl IntoIterator<Item = (K, Item<T>)>) {
         let parallel = self.scratch.chunks.gather(items.into_iter()) > MOST_SERIAL;
-        in_pool_if(parallel, || self.build(parallel));
+        in_pool_if(parallel, || self.replace_all(parallel));
         self.distinct_ids = false;
     }
 
-    /// Replaces the contents with `len` items whose ids all differ, read in parallel if many.
-    ///
-    /// `split(n)` gives batches of at most `n` entries, and the length of each.
-    pub(crate) fn rebuild_in_batches<B, I, L>(
-        &mut self,
-        len: usize,
-        split: impl FnOnce(usize) -> (I, L),
-        item: impl Fn(B::Item) -> (K, Item<T>) + Sync,
-    ) where
-        B: Iterator + Send,
-        I: Iterator<Item = B>,
-        L: Iterator<Item = usize>,
-    {
-        if len <= MOST_SERIAL {
-            let entries = split(MOST_SERIAL).0.flatten();
-            self.scratch.chunks.gather_one(entries.map(item));
-            self.build(false);
-        } else {
-            let batches = gather::deal(len, split);
-            in_pool_if(true, || {
-                self.scratch.chunks.gather_batches(batches, &item);
-                self.build(true);
-            });
-        }
+    /// Replaces the contents with the entities of a world.
+    pub(crate) fn rebuild_in_batches(&mut self, source: impl Source<K, T>) {
+        self.gather_then(source, Self::replace_all);
         self.distinct_ids = true;
     }
 
-    /// Builds the tree from the gathered chunks.
-    fn build(&mut self, parallel: bool) {
+    /// Gathers a source, in parallel if it is large, and goes on with `next(self, parallel)`.
+    fn gather_then<S: Source<K, T>>(
+        &mut self,
+        source: S,
+        next: impl FnOnce(&mut Self, bool) + Send,
+    ) {
+        if source.len() <= MOST_SERIAL {
+            let (batches, _, item) = source.split(MOST_SERIAL);
+            self.scratch.chunks.gather_one(batches.flatten().map(item));
+            next(self, false);
+        } else {
+            let (batches, item) = gather::deal(source);
+            in_pool_if(true, move || {
+                self.scratch.chunks.gather_batches(batches, &item);
+                next(self, true);
+            });
+        }
+    }
+
+    fn replace_all(&mut self, parallel: bool) {
         self.invalidate();
-        self.layout.clear();
+        self.skipped.clear();
+        self.list_skipped();
+        self.keep_parts(0);
+        self.build(parallel);
+    }
+
+    fn list_skipped(&mut self) {
+        let (chunks, before) = (self.scratch.chunks.as_mut(), self.skipped.len());
+        (self.skipped).extend(chunks.iter().flat_map(|chunk| &chunk.skipped));
+        if self.skipped.len() > before {
+            self.skipped.sort_unstable();
+        }
+    }
+
+    /// Builds the gathered items into a new last part.
+    fn build(&mut self, parallel: bool) {
         let (len, in_use) = self.make_room();
         if len == 0 {
             return;
@@ -115,45 +132,43 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         let Self {
             layout, scratch, ..
         } = self;
-        let (level, chunks) = (layout.level, scratch.chunks.as_mut());
-        let (partition, workers) = (&mut scratch.partition, &mut scratch.workers);
+        let (level, first, mark) = (layout.level, layout.len, layout.keys.mark());
+        let (chunks, partition, workers) = (
+            scratch.chunks.as_mut(),
+            &mut scratch.partition,
+            &mut scratch.workers,
+        );
         let nodes = Nodes::new(&mut layout.nodes, &mut layout.keys);
+        let mut output = Output::new(layout.columns.as_mut(), &mut self.ids, &mut self.data);
+        output.take_front(first);
 
         let classes = classes::set_apart(chunks, len, in_use, parallel);
         let spaces = key_spaces::fit(chunks, classes.len(), parallel);
         partition.cut(level, chunks, &spaces[..classes.len()], workers, &nodes);
-        let output = Output::new(layout.columns.as_mut(), &mut self.ids, &mut self.data);
         Sort::new(level, chunks, workers, &nodes).run(&mut partition.tasks, output, len);
         let subtrees = partition.tasks.iter().map(|task| task.children.as_slice());
         let roots = scratch.top.build(&partition.steps, subtrees, &nodes);
 
-        layout
-            .keys
-            .classes
-            .extend((0..classes.len()).map(|class| Class {
-                root: roots[class].node,
-                padding: classes.padding(class),
-            }));
-        layout.keys.finish();
-        layout.len = len;
+        let classes = (0..classes.len()).map(|class| (roots[class].node, classes.padding(class)));
+        layout.keys.finish(mark, classes);
+        self.add_part(len, mark, false);
     }
 
-    /// Lists the skipped items, and sizes the columns for the rest. Returns how many those are.
+    /// Sizes the columns for the gathered items. Returns how many those are.
     fn make_room(&mut self) -> (usize, InUse) {
-        let chunks = &*self.scratch.chunks.as_mut();
-        self.skipped.clear();
-        self.skipped
-            .extend(chunks.iter().flat_map(|chunk| &chunk.skipped));
-        self.skipped.sort_unstable();
-
+        let (chunks, kept) = (&*self.scratch.chunks.as_mut(), self.layout.len);
         let lists = || chunks.iter().map(|chunk| &chunk.items);
-        let len = lists().map(|items| items.len()).sum();
-        let in_use = lists().fold(InUse::default(), |all, items| all.or(items.extras.in_use()));
-        self.layout.columns.resize(len, in_use);
+        let len: usize = lists().map(|items| items.len()).sum();
+        gather::check_count(kept + len);
+        let mut in_use = lists().fold(InUse::default(), |all, items| all.or(items.extras.in_use()));
+        if kept > 0 {
+            in_use = in_use.or(self.layout.columns.in_use());
+        }
+        self.layout.columns.resize(kept, kept + len, in_use);
         let any = lists().find_map(|items| items.records.first());
         let any = || any.expect("a column grows only when there are items");
-        resize(&mut self.ids, len, || any().id);
-        resize(&mut self.data, len, || any().data);
+        resize(&mut self.ids, kept + len, || any().id);
+        resize(&mut self.data, kept + len, || any().data);
         (len, in_use)
     }
 }

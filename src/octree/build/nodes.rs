@@ -29,6 +29,23 @@ pub(super) struct Child {
     pub end: u32,
 }
 
+impl Child {
+    /// A subtree that already has its node.
+    pub fn of_node(nodes: &[Node], index: u32) -> Self {
+        let node = &nodes[index as usize];
+        let bounds = node.whole_bounds();
+        Self {
+            min: bounds.min.into(),
+            max: bounds.max.into(),
+            layers: node.layers.iter().fold(0, |all, layers| all | layers),
+            node: index,
+            first_key: 0,
+            start: node.starts[0],
+            end: node.starts[FANOUT],
+        }
+    }
+}
+
 /// As many open children as one node could take.
 #[derive(Default)]
 pub(super) struct Siblings {
@@ -134,7 +151,7 @@ impl<'a> Nodes<'a> {
     }
 
     /// Makes a node of `children`, at which the keyed subtree `inner` starts, if any.
-    fn close(&self, children: &[Child], prefix: Prefix, inner: u32) -> Child {
+    pub fn close(&self, children: &[Child], prefix: Prefix, inner: u32) -> Child {
         let mut whole = Child {
             end: children[children.len() - 1].end,
             first_key: prefix.first_key,

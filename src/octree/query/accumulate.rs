@@ -62,7 +62,8 @@ where
     fn collect_groups<V: Send>(&self, evaluate: Evaluate<'_, K, V>) -> PerItem<K, V> {
         let (tree, parts) = (self.subjects.tree, self.subjects.parts());
         let stamps = [tree.stamp(), self.others.tree.stamp()];
-        let radius = (self.radius.fixed()).filter(|_| F::PASSES_ALL && !self.is_filtered());
+        let radius =
+            (self.radius.fixed()).filter(|_| F::PASSES_ALL && P::ARE_ALL && !self.is_filtered());
         let key = radius.map(|radius| PassKey {
             radius,
             k: self.k,
@@ -122,8 +123,11 @@ where
         };
         groups.clear();
         // Testing each candidate in the kernel's loop is faster, unless the masks will be used again.
-        let is_plain =
-            room == 0 && self.k.is_none() && !self.is_filtered() && !self.sides().have_boxes();
+        let is_plain = room == 0
+            && P::ARE_ALL
+            && self.k.is_none()
+            && !self.is_filtered()
+            && !self.sides().have_boxes();
         groups.limit = self.radius.fixed().filter(|_| is_plain).map(finite_limit);
         if self.k.is_some() {
             let mut lists = Lists::new(cursor, self.k);
@@ -136,9 +140,9 @@ where
             while self.next_subjects(&mut cursor, &mut subjects) {
                 let first = groups.len();
                 search.add(groups, &subjects, self.sides());
-                if self.is_filtered() {
-                    let accept_pair =
-                        (!P::PASSES_ALL).then_some(|me, other| self.accepts_pair(me, other));
+                if self.must_filter(&subjects) {
+                    let accept_pair = (!P::PASSES_ALL || !P::ARE_ALL)
+                        .then_some(|me, other| self.accepts_pair(me, other));
                     groups.retain(first, |other| self.accepts_other(other), accept_pair);
                 }
                 flush(groups, BATCH);

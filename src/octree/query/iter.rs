@@ -10,7 +10,7 @@ use crate::octree::{Hit, Octree};
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// Every item, in Z order.
     pub fn iter(self) -> Iter<'a, K, T, F> {
-        let all = 0..self.tree.len() as u32;
+        let all = 0..self.tree.slots() as u32;
         // Only a mask gains from going leaf by leaf.
         let (unread, by_leaf) = match self.mask {
             Some(_) => (0..0, all),

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::lists::{Lists, Neighbors};
 use super::selection::And;
-use super::{Filter, PerItem, Select, Selection, Unfiltered};
+use super::{Against, Filter, PairFilter, PerItem, Select, Selection, Unfiltered};
 use crate::octree::Hit;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::cursor::Cursor;
@@ -85,36 +85,6 @@ impl<K, T, G: Fn(Hit<'_, K, T>) -> f32 + Sync> Radius<K, T> for Each<G> {
     }
 }
 
-/// The filter of [`Neighborhoods::filter`].
-pub trait PairFilter<K, T, L, U>: Sync {
-    /// Whether every pair passes, so that searches need not ask.
-    #[doc(hidden)]
-    const PASSES_ALL: bool = false;
-
-    /// Whether `other` may be a neighbour of `me`.
-    fn accepts(&self, me: Hit<'_, K, T>, other: Hit<'_, L, U>) -> bool;
-}
-
-impl<K, T, L, U> PairFilter<K, T, L, U> for Unfiltered {
-    const PASSES_ALL: bool = true;
-
-    #[inline(always)]
-    fn accepts(&self, _: Hit<'_, K, T>, _: Hit<'_, L, U>) -> bool {
-        true
-    }
-}
-
-impl<K, T, L, U, P, G> PairFilter<K, T, L, U> for And<P, G>
-where
-    P: PairFilter<K, T, L, U>,
-    G: Fn(Hit<'_, K, T>, Hit<'_, L, U>) -> bool + Sync,
-{
-    #[inline(always)]
-    fn accepts(&self, me: Hit<'_, K, T>, other: Hit<'_, L, U>) -> bool {
-        self.0.accepts(me, other) && self.1(me, other)
-    }
-}
-
 /// Every item of `A` with its neighbours in `B`. Nothing is searched until
 /// [`accumulate`](Self::accumulate), [`map`](Self::map) or [`for_each`](Self::for_each).
 ///
@@ -167,13 +137,29 @@ where
     where
         H: Fn(Hit<'_, K, T>, Hit<'_, L, U>) -> bool + Sync,
     {
+        self.with_filter(|filter| And(filter, keep))
+    }
+
+    /// Only the neighbours on the layers that `targets` gives for my own. "Any team but mine" is
+    /// `against(|mine| !mine)`.
+    ///
+    /// Unlike a [`filter`](Self::filter), it skips whole subtrees. Like a second call to
+    /// [`layers`](Selection::layers), it is ANDed with any mask on the neighbours' selection.
+    pub fn against<H>(self, targets: H) -> Between<'a, 'b, K, T, F, L, U, G, R, Against<P, H>>
+    where
+        H: Fn(u32) -> u32 + Sync,
+    {
+        self.with_filter(|filter| Against(filter, targets))
+    }
+
+    fn with_filter<Q>(self, wrap: impl FnOnce(P) -> Q) -> Between<'a, 'b, K, T, F, L, U, G, R, Q> {
         Neighborhoods {
             subjects: self.subjects,
             others: self.others,
             among_themselves: self.among_themselves,
             radius: self.radius,
             k: self.k,
-            filter: And(self.filter, keep),
+            filter: wrap(self.filter),
         }
     }
 
@@ -227,7 +213,10 @@ where
     /// Finds the next batch of lists, unless there are no more.
     pub(super) fn search(&self, lists: &mut Lists) -> bool {
         let accept = |me, other| self.accepts_other(other) && self.accepts_pair(me, other);
-        while !lists.next_batch(self.sides(), self.is_filtered().then_some(accept)) {
+        while !lists.next_batch(
+            self.sides(),
+            self.must_filter(&lists.batch.subjects).then_some(accept),
+        ) {
             if !self.next_subjects(&mut lists.cursor, lists.batch.start()) {
                 return false;
             }
@@ -240,8 +229,11 @@ where
     pub(super) fn next_subjects(&self, cursor: &mut Cursor, subjects: &mut Subjects) -> bool {
         subjects.len = 0;
         let leaf = cursor.next_leaf(self.subjects.view());
-        leaf.map(|leaf| self.subjects.list(leaf, |me| self.radius.of(me), subjects))
-            .is_some()
+        leaf.map(|leaf| {
+            self.subjects
+                .list(leaf, |me| self.radius.of(me), &self.filter, subjects)
+        })
+        .is_some()
     }
 
     #[inline(always)]
@@ -258,6 +250,12 @@ where
         !(P::PASSES_ALL && G::PASSES_ALL && (F::PASSES_ALL || !self.among_themselves))
     }
 
+    /// Whether the search for these subjects can find what is not a neighbour.
+    #[inline(always)]
+    pub(super) fn must_filter(&self, subjects: &Subjects) -> bool {
+        self.is_filtered() || (!P::ARE_ALL && subjects.have_mixed_masks())
+    }
+
     #[inline(always)]
     pub(super) fn accepts_other(&self, other: u32) -> bool {
         (!self.among_themselves || self.subjects.accepts(other)) && self.others.accepts(other)
@@ -265,8 +263,9 @@ where
 
     #[inline(always)]
     pub(super) fn accepts_pair(&self, me: u32, other: u32) -> bool {
-        self.filter
-            .accepts(self.subjects.hit(me), self.others.hit(other))
+        let (me, other) = (self.subjects.hit(me), self.others.hit(other));
+        (self.others).is_target(other, &self.filter, || me.layers())
+            && self.filter.accepts(me, other)
     }
 }
 

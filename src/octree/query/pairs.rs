@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::iter::plumbing::UnindexedConsumer;
 use rayon::prelude::*;
 
-use super::{Filter, Select, Selection};
+use super::{Against, Filter, Select, Selection, Targets, Unfiltered};
 use crate::octree::Hit;
 use crate::octree::walk::View;
 use crate::octree::walk::batch::{Batch, Sides};
@@ -19,7 +19,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// Loop over it, or call rayon's `into_par_iter`: both give the same order.
     pub fn pairs(self, margin: f32) -> Pairs<Self, Selection<'a, K, T>> {
         let second = Selection::new(self.tree, self.mask);
-        Pairs::new(self, second, margin, Direction::Once)
+        Pairs::new(self, second, margin, Direction::Once, Unfiltered)
     }
 
     /// Every (one of these, one of `other`) at most `margin` apart.
@@ -37,7 +37,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         } else {
             Direction::FromFirst
         };
-        Pairs::new(self, second, margin, direction)
+        Pairs::new(self, second, margin, direction, Unfiltered)
     }
 }
 
@@ -78,7 +78,8 @@ impl Direction {
 /// The pairs of [`Selection::pairs`] and [`Selection::pairs_with`], found as they are read.
 #[must_use = "iterators are lazy"]
 #[derive(Clone)]
-pub struct Pairs<A, B> {
+pub struct Pairs<A, B, P = Unfiltered> {
+    targets: P,
     first: A,
     second: B,
     margin: f32,
@@ -89,20 +90,24 @@ pub struct Pairs<A, B> {
     unread: Range<usize>,
 }
 
-type Sided<'a, 'b, K, T, F, L, U, G> = Pairs<Selection<'a, K, T, F>, Selection<'b, L, U, G>>;
+type Sided<'a, 'b, K, T, F, L, U, G, P> = Pairs<Selection<'a, K, T, F>, Selection<'b, L, U, G>, P>;
 
-impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F, L, U, G> {
+impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>, P: Targets>
+    Sided<'a, 'b, K, T, F, L, U, G, P>
+{
     fn new(
         first: Selection<'a, K, T, F>,
         second: Selection<'b, L, U, G>,
         margin: f32,
         direction: Direction,
+        targets: P,
     ) -> Self {
         let len = match direction {
-            Direction::FromSecond => second.tree.len(),
-            _ => first.tree.len(),
+            Direction::FromSecond => second.tree.slots(),
+            _ => first.tree.slots(),
         } as u32;
         Self {
+            targets,
             first,
             second,
             margin,
@@ -111,6 +116,28 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
             join: Join::for_pairs(direction == Direction::Once),
             batch: Batch::default(),
             unread: 0..0,
+        }
+    }
+
+    /// Only the pairs in which each item is on the layers that `targets` gives for the other's.
+    /// "Any team but mine" is `against(|mine| !mine)`, and a collision matrix is a lookup.
+    ///
+    /// Unlike a filter, it skips whole subtrees. Like a second call to
+    /// [`layers`](Selection::layers), it is ANDed with any mask on a selection.
+    pub fn against<H: Fn(u32) -> u32 + Sync>(
+        self,
+        targets: H,
+    ) -> Sided<'a, 'b, K, T, F, L, U, G, Against<P, H>> {
+        Pairs {
+            targets: Against(self.targets, targets),
+            first: self.first,
+            second: self.second,
+            margin: self.margin,
+            direction: self.direction,
+            cursor: self.cursor,
+            join: self.join,
+            batch: self.batch,
+            unread: self.unread,
         }
     }
 
@@ -126,9 +153,12 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
             };
             match self.direction {
                 Direction::FromSecond => {
-                    self.second.list(leaf, |_| self.margin, self.batch.start())
+                    self.second
+                        .list(leaf, |_| self.margin, &self.targets, self.batch.start())
                 }
-                _ => self.first.list(leaf, |_| self.margin, self.batch.start()),
+                _ => self
+                    .first
+                    .list(leaf, |_| self.margin, &self.targets, self.batch.start()),
             }
         }
         self.join.fill(&mut self.batch, sides);
@@ -158,12 +188,19 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Sided<'a, 'b, K, T, F
             Direction::FromFirst => (subject, other, self.second.accepts(other)),
             Direction::FromSecond => (other, subject, self.first.accepts(other)),
         };
-        accepted.then(|| (self.first.hit(first), self.second.hit(second)))
+        let (first, second) = (self.first.hit(first), self.second.hit(second));
+        let wanted = self
+            .first
+            .is_target(first, &self.targets, || second.layers())
+            && self
+                .second
+                .is_target(second, &self.targets, || first.layers());
+        (accepted && wanted).then_some((first, second))
     }
 }
 
-impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Iterator
-    for Sided<'a, 'b, K, T, F, L, U, G>
+impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>, P: Targets> Iterator
+    for Sided<'a, 'b, K, T, F, L, U, G, P>
 {
     type Item = (Hit<'a, K, T>, Hit<'b, L, U>);
 
@@ -189,21 +226,21 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> Iterator
     }
 }
 
-impl<K, T, F: Filter<K, T>, L, U, G: Filter<L, U>> FusedIterator
-    for Sided<'_, '_, K, T, F, L, U, G>
+impl<K, T, F: Filter<K, T>, L, U, G: Filter<L, U>, P: Targets> FusedIterator
+    for Sided<'_, '_, K, T, F, L, U, G, P>
 {
 }
 
 /// The parallel form of [`Pairs`]. It collects in the serial order.
 #[must_use = "iterators are lazy"]
 #[derive(Clone)]
-pub struct ParPairs<A, B>(Pairs<A, B>);
+pub struct ParPairs<A, B, P = Unfiltered>(Pairs<A, B, P>);
 
-impl<A, B> IntoParallelIterator for Pairs<A, B>
+impl<A, B, P> IntoParallelIterator for Pairs<A, B, P>
 where
-    ParPairs<A, B>: ParallelIterator,
+    ParPairs<A, B, P>: ParallelIterator,
 {
-    type Iter = ParPairs<A, B>;
+    type Iter = ParPairs<A, B, P>;
     type Item = <Self::Iter as ParallelIterator>::Item;
 
     fn into_par_iter(self) -> Self::Iter {
@@ -211,9 +248,10 @@ where
     }
 }
 
-impl<'a, 'b, K, T, F, L, U, G> ParallelIterator
-    for ParPairs<Selection<'a, K, T, F>, Selection<'b, L, U, G>>
+impl<'a, 'b, K, T, F, L, U, G, P> ParallelIterator
+    for ParPairs<Selection<'a, K, T, F>, Selection<'b, L, U, G>, P>
 where
+    P: Targets + Send,
     K: Send + Sync,
     T: Send + Sync,
     L: Send + Sync,
@@ -225,6 +263,7 @@ where
 
     fn drive_unindexed<C: UnindexedConsumer<Self::Item>>(self, consumer: C) -> C::Result {
         let Pairs {
+            targets,
             first,
             second,
             margin,
@@ -236,7 +275,13 @@ where
         } = &self.0;
         let parts = cursor.parts(direction.order(first.view(), second.view()).0);
         let parts = (0..parts).into_par_iter().flat_map_iter(|number| {
-            let mut pairs = Pairs::new(first.borrowed(), second.borrowed(), *margin, *direction);
+            let mut pairs = Pairs::new(
+                first.borrowed(),
+                second.borrowed(),
+                *margin,
+                *direction,
+                targets,
+            );
             pairs.cursor = cursor.part(number, parts);
             if number == 0 {
                 // Whatever `next` has found but not yet returned.
@@ -249,5 +294,5 @@ where
     }
 }
 
-super::debug_by_name!(Pairs<A, B>);
-super::debug_by_name!(ParPairs<A, B>);
+super::debug_by_name!(Pairs<A, B, P>);
+super::debug_by_name!(ParPairs<A, B, P>);

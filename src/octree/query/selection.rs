@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::Targets;
 use crate::octree::walk::View;
 use crate::octree::walk::batch::Subjects;
 use crate::octree::{Hit, Octree};
@@ -116,17 +117,19 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         Hit::new(self.tree, slot)
     }
 
-    /// Tests the filter alone: the walks see to the layers.
+    /// Tests the filter alone: the walks see to the layers and the dead slots.
     #[inline(always)]
     pub(super) fn accepts(&self, slot: u32) -> bool {
         self.filter.accepts(self.hit(slot))
     }
 
-    /// Tests the layers and the filter.
+    /// Tests that the slot is live, its layers, and the filter.
     #[inline(always)]
     pub(super) fn contains(&self, slot: u32) -> bool {
-        self.mask
-            .is_none_or(|mask| self.hit(slot).layers() & mask != 0)
+        !self.tree.layout.dead.contains(slot)
+            && self
+                .mask
+                .is_none_or(|mask| self.hit(slot).layers() & mask != 0)
             && self.accepts(slot)
     }
 
@@ -146,12 +149,24 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
             .fold(total, add)
     }
 
+    /// Whether an item of this selection is among the `targets` of an item on `layers`.
+    #[inline(always)]
+    pub(super) fn is_target<P: Targets>(
+        &self,
+        hit: Hit<'_, K, T>,
+        targets: &P,
+        layers: impl FnOnce() -> u32,
+    ) -> bool {
+        P::ARE_ALL || hit.layers() & self.mask.unwrap_or(u32::MAX) & targets.of(layers()) != 0
+    }
+
     /// Lists the selected items of a leaf.
     #[inline]
-    pub(super) fn list(
+    pub(super) fn list<P: Targets>(
         &self,
         leaf: Range<u32>,
         radius: impl Fn(Hit<'a, K, T>) -> f32,
+        targets: &P,
         subjects: &mut Subjects,
     ) {
         let mut len = 0;
@@ -161,6 +176,12 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
             len += 1;
         }
         subjects.len = len;
+        if !P::ARE_ALL {
+            let masks = subjects.masks.get_or_insert_default();
+            for (mask, &slot) in masks.iter_mut().zip(&subjects.slots[..len]) {
+                *mask = targets.of(self.hit(slot).layers());
+            }
+        }
     }
 }
 

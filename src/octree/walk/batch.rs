@@ -19,9 +19,29 @@ pub(in crate::octree) struct Subjects {
     pub len: usize,
     pub slots: [u32; LEAF],
     pub radii: [f32; LEAF],
+    /// In a pass with `against`, the layers that each looks for.
+    pub masks: Option<[u32; LEAF]>,
 }
 
 impl Subjects {
+    /// Whether they look for different layers. A search for all those then needs a filter.
+    #[inline]
+    pub fn have_mixed_masks(&self) -> bool {
+        (self.masks.as_ref())
+            .is_some_and(|masks| masks[..self.len].iter().any(|&mask| mask != masks[0]))
+    }
+
+    /// Narrows a view to the layers that some subject in `group` looks for.
+    #[inline]
+    pub(super) fn narrow<'a>(&self, view: View<'a>, group: Range<usize>) -> View<'a> {
+        let Some(masks) = &self.masks else {
+            return view;
+        };
+        let wanted = masks[group].iter().fold(0, |all, mask| all | mask);
+        let mask = Some(view.mask.unwrap_or(u32::MAX) & wanted);
+        View { mask, ..view }
+    }
+
     /// The box around those in `group`.
     #[inline(always)]
     pub(super) fn bounds<S: Simd, const BOXES: bool>(

@@ -14,6 +14,9 @@ const GOLDEN: u64 = 14_502_660_857_326_530_200;
 /// The same for kernels. It also changes with the order in which their terms are added.
 const GOLDEN_KERNELS: u64 = 11_121_103_849_955_237_416;
 
+/// Both, after changes. They also depend on when parts are merged.
+const GOLDEN_CHANGES: [u64; 2] = [0, 0];
+
 fn mix(hash: u64, value: u64) -> u64 {
     (hash ^ value)
         .wrapping_mul(0x0100_0000_01b3)
@@ -180,5 +183,30 @@ fn every_history_thread_count_and_level_gives_the_golden_hash() {
             });
             assert_eq!(hashes, golden, "{threads} threads at {level}");
         }
+    }
+}
+
+#[test]
+fn a_history_of_changes_gives_one_hash_on_any_threads_and_level() {
+    let bodies = scene(true);
+    for (threads, level) in [1, 8, 2]
+        .into_iter()
+        .zip(SimdLevel::available().into_iter().cycle())
+    {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        let hashes = pool.install(|| {
+            let (mut tree, mut rng) = (scenes::tree(&bodies), Rng::with_seed(5));
+            tree.set_simd_level(level);
+            let mut model = bodies.iter().map(|&body| (body.id, body)).collect();
+            (0..3).fold([0; 2], |so_far, _| {
+                (0..7)
+                    .for_each(|_| super::changes::change(&mut tree, &mut model, &bodies, &mut rng));
+                both_hashes(so_far, &tree)
+            })
+        });
+        assert_eq!(hashes, GOLDEN_CHANGES, "{threads} threads at {level}");
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::Entity;
-use hecs_spatial::{Interest, Item, WorldIndex};
+use hecs_spatial::{Contacts, Interest, Item, Octree, WorldIndex};
 
 use super::world::{Position, index_of, world_of};
 
@@ -64,4 +64,61 @@ fn compound_bodies_layers_and_bad_radii() {
             (&entities[..found], &[][..])
         );
     }
+}
+
+#[test]
+fn a_limit_keeps_the_nearest_and_members_yield_only_by_the_gap() {
+    let line = |xs: &[(u8, f32)]| {
+        Octree::<u8>::from_iter(xs.iter().map(|&(id, x)| (id, Item::point([x, 0.0]))))
+    };
+    let mut interest = Interest::with_radii(10.0, 12.0);
+    interest.set_limit(2);
+    let steps: [(&[(u8, f32)], [u8; 2]); 5] = [
+        (&[(1, 7.0), (2, 5.0), (3, 6.0), (2, 1.0), (2, 2.0)], [2, 3]),
+        (&[(1, 4.0), (2, 5.0), (3, 6.0)], [2, 3]),
+        (&[(1, 3.9), (2, 5.0), (3, 6.0)], [1, 2]),
+        (&[(1, 11.0), (2, 13.0), (3, 10.5), (4, 10.0)], [1, 4]),
+        (&[(7, 1.0), (6, -1.0), (5, 1.0)], [5, 6]),
+    ];
+    for (items, expected) in steps {
+        interest.update(&line(items), [0.0, 0.0]);
+        assert_eq!(interest.current(), expected);
+    }
+
+    interest.restore([9, 8, 9]);
+    assert!(
+        interest.current() == [8, 9] && interest.entered().is_empty() && interest.left().is_empty()
+    );
+    interest.set_radii(f32::INFINITY, f32::INFINITY);
+    interest.update(&line(&[(7, 1.0), (8, 2.0), (9, 3.0)]), [0.0, 0.0]);
+    assert_eq!((interest.entered(), interest.left()), (&[7][..], &[9][..]));
+    interest.set_limit(0);
+    interest.update(&line(&[(7, 1.0)]), [0.0, 0.0]);
+    assert_eq!(interest.left(), [7, 8]);
+}
+
+#[test]
+fn contacts_match_a_model_under_movement_and_despawning() {
+    let (mut rng, mut tree) = (Rng::with_seed(0), Octree::<u32>::new());
+    let (mut contacts, mut model, mut events) = (Contacts::new(), BTreeSet::new(), 0);
+    for _ in 0..60 {
+        // Some ids get several boxes.
+        let boxes = (0..40).map(|_| (rng.u32(..200), scenes::in_cube(&mut rng, 8.0)));
+        tree.update_from(boxes.map(|(id, at)| (id, Item::aabb(at, at + 1.0))));
+        tree.remove(rng.u32(..200));
+        contacts.update(tree.pairs(0.0));
+
+        let all = tree.iter().flat_map(|a| tree.iter().map(move |b| (a, b)));
+        let touching =
+            all.filter(|(a, b)| a.id() < b.id() && a.bounds().distance(b.bounds()) == 0.0);
+        let now: BTreeSet<_> = touching.map(|(a, b)| (a.id(), b.id())).collect();
+        assert!(contacts.current().iter().eq(&now));
+        assert!(contacts.began().iter().eq(now.difference(&model)));
+        assert!(contacts.ended().iter().eq(model.difference(&now)));
+        events += contacts.began().len().min(contacts.ended().len());
+        model = now;
+    }
+    assert!(events > 1000);
+    contacts.restore([(5, 2), (2, 5), (3, 3)]);
+    assert_eq!(contacts.current(), [(2, 5)]);
 }

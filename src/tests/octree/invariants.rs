@@ -28,11 +28,11 @@ pub fn check(tree: &Tree, bodies: &[Body]) {
     assert_eq!(tree.bounds(), hull(bodies.iter().map(|body| body.bounds)));
     if let Some(root) = tree.root() {
         assert!(root.items().eq(tree));
-        check_cell(root, bodies.iter().all(|body| !body.is_box));
+        check_cell(root);
     }
 }
 
-fn check_cell(cell: Cell<'_, u32, u32>, points_only: bool) {
+fn check_cell(cell: Cell<'_, u32, u32>) {
     assert_eq!(
         Some(cell.bounds()),
         hull(cell.items().map(|hit| hit.bounds()))
@@ -45,16 +45,32 @@ fn check_cell(cell: Cell<'_, u32, u32>, points_only: bool) {
     }
     assert!(children.len() <= 16);
     assert!(children.iter().flat_map(Cell::items).eq(cell.items()));
-    for (number, child) in children.iter().enumerate() {
-        for later in children[number + 1..].iter().filter(|_| points_only) {
-            let (a, b) = (child.bounds(), later.bounds());
-            let pile = (a.min.min(b.min) - a.max.max(b.max)).abs().max_element() < 1e-30;
-            assert!(
-                pile || a.max.cmplt(b.min).any(),
-                "{a:?} is not before {b:?}"
-            );
+    assert_eq!(
+        [cell.children().len(), cell.items().len()],
+        [children.len(), cell.items().count()]
+    );
+    children.into_iter().for_each(check_cell);
+}
+
+/// After a rebuild of points, a plane lies between any two siblings.
+pub fn check_siblings_are_apart(tree: &Tree, bodies: &[Body]) {
+    let mut cells = Vec::from_iter(
+        tree.root()
+            .filter(|_| bodies.iter().all(|body| !body.is_box)),
+    );
+    while let Some(cell) = cells.pop() {
+        let first = cells.len();
+        for child in cell.children() {
+            for earlier in &cells[first..] {
+                let (a, b) = (earlier.bounds(), child.bounds());
+                let pile = (a.min.min(b.min) - a.max.max(b.max)).abs().max_element() < 1e-30;
+                assert!(
+                    pile || a.max.cmplt(b.min).any(),
+                    "{a:?} is not before {b:?}"
+                );
+            }
+            cells.push(child);
         }
-        check_cell(*child, points_only);
     }
 }
 

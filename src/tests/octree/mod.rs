@@ -1,6 +1,7 @@
 //! The index, against one brute-force oracle over shared scenes.
 
 mod allocation;
+mod changes;
 mod determinism;
 mod hard_boxes;
 mod hard_points;
@@ -9,6 +10,7 @@ mod invariants;
 mod kernels;
 mod oracle;
 mod properties;
+mod teams;
 mod totals;
 mod views;
 mod work;

@@ -41,9 +41,15 @@ pub fn check_at(bodies: &[Body], level: SimdLevel, rng: &mut Rng) {
     let mut tree = Tree::new();
     tree.set_simd_level(level);
     tree.rebuild_from(bodies.iter().map(|body| (body.id, body.item())));
-    invariants::check(&tree, bodies);
+    invariants::check_siblings_are_apart(&tree, bodies);
+    check_tree(&tree, bodies, rng);
+}
+
+/// Checks the invariants and every query of a tree that should hold these bodies.
+pub fn check_tree(tree: &Tree, bodies: &[Body], rng: &mut Rng) {
+    invariants::check(tree, bodies);
     let (mask, modulus) = ([1, 2, 3, 0xffff_0000][rng.usize(..4)], rng.u32(2..6));
-    let all = Oracle::new(&tree, bodies, |_| true);
+    let all = Oracle::new(tree, bodies, |_| true);
     let layered = Oracle::new(tree.layers(mask), bodies, |body| body.layers & mask != 0);
     let filtered = tree.filter(|hit| hit.id() % modulus != 0);
     let filtered = Oracle::new(filtered, bodies, |body| body.id % modulus != 0);

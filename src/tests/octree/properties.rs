@@ -7,7 +7,7 @@ use super::oracle::{self, Oracle};
 use crate::stress;
 
 /// Runs `case` with each seed, and names the seed that fails.
-fn for_each_seed(default: u64, case: impl Fn(&mut Rng, SimdLevel)) {
+pub fn for_each_seed(default: u64, case: impl Fn(&mut Rng, SimdLevel)) {
     let levels = SimdLevel::available();
     for seed in stress::seeds(default) {
         let run = || {

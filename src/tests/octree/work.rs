@@ -9,10 +9,10 @@ use hecs_spatial::{Aabb, Ray, Region, Sphere};
 use scenes::{Body, Tree};
 
 /// Counts the boxes that a search tests.
-struct Counted {
+pub struct Counted {
     sphere: Sphere,
     by_key: bool,
-    tests: Cell<usize>,
+    pub tests: Cell<usize>,
 }
 
 impl Region for Counted {
@@ -28,7 +28,7 @@ impl Region for Counted {
     }
 }
 
-fn counted(at: Vec3, radius: f32, by_key: bool) -> Counted {
+pub fn counted(at: Vec3, radius: f32, by_key: bool) -> Counted {
     Counted {
         sphere: Sphere::new(at, radius),
         by_key,

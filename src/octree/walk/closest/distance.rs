@@ -7,6 +7,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, mask32x16};
 
+use crate::octree::walk::region::Near;
+use crate::shape::Aabb;
 use crate::simd::{LANES, counting_from};
 
 /// One distance, or an exclusive bound on distances.
@@ -37,6 +39,13 @@ impl Distance {
     #[inline(always)]
     pub fn get(self) -> f32 {
         f32::from_bits(self.0 as u32)
+    }
+
+    /// A box that holds everything within this squared distance of `from`, if that is finite.
+    #[inline(always)]
+    pub fn reach(self, from: Aabb) -> Option<Aabb> {
+        let (bounds, limit) = (from, self.get());
+        limit.is_finite().then(|| Near { bounds, limit }.reach())
     }
 
     /// The bound that admits this distance.

@@ -13,7 +13,7 @@ use glam::Vec3;
 use super::View;
 use crate::octree::node::{FANOUT, LEAF, Node};
 use crate::prefetch::prefetch_run;
-use crate::shape::Boxes;
+use crate::shape::{Aabb, Boxes};
 use crate::simd::{LANES, bits, counting_from, load};
 
 pub(in crate::octree) use cast::raycast;
@@ -30,6 +30,11 @@ trait Probe<S: Simd> {
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S>;
     /// Only distances below this matter any more.
     fn bound(&self) -> Distance;
+    /// A box that everything within the bound touches.
+    #[inline(always)]
+    fn reach(&self) -> Option<Aabb> {
+        None
+    }
     /// Of the children in `lanes`, which are within the bound, those that pass a closer look.
     #[inline(always)]
     fn narrow(&self, _node: &Node, _lanes: mask32x16<S>) -> Option<mask32x16<S>> {
@@ -60,15 +65,37 @@ fn search<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, point: Option<Vec3>, pr
         prefetch_next(view, node, distances, probe);
         probe.scan(simd, view, node, home);
     }
+    // From a point, the parts that hold changes are each entered by key, not from the root.
+    let keys = &view.layout.keys;
+    let mut later = if point.is_some() {
+        keys.later_classes()
+    } else {
+        &[]
+    }
+    .iter();
+    // The climb stops below this node.
+    let mut top = if later.len() > 0 {
+        nodes.len() - 1
+    } else {
+        nodes.len()
+    } as u32;
     loop {
         if distances.below(probe.bound()).any_true() {
             search_below(simd, view, node, distances, probe);
         }
-        let Some(parent) = nodes.get(node.parent as usize) else {
+        if node.parent < top {
+            let parent = &nodes[node.parent as usize];
+            distances = measure(simd, view, parent, probe).except(lane_of(simd, parent, node));
+            node = parent;
+        } else if let Some(class) = later.next() {
+            let entry = probe
+                .reach()
+                .map_or(class.root, |reach| keys.around(simd, class, reach));
+            (node, top) = (&nodes[entry as usize], 0);
+            distances = measure(simd, view, node, probe);
+        } else {
             return;
-        };
-        distances = measure(simd, view, parent, probe).except(lane_of(simd, parent, node));
-        node = parent;
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Probe, search};
 use crate::octree::blocks::Items;
 use crate::octree::node::{NONE, Node};
 use crate::octree::walk::{Accept, View, run_kernel};
-use crate::shape::{Boxes, distance_squared, squared_limit};
+use crate::shape::{Aabb, Boxes, distance_squared, squared_limit};
 use crate::simd::{LANES, ones};
 
 /// The most items that a search keeps without allocating.
@@ -150,6 +150,12 @@ impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL>
     #[inline(always)]
     fn bound(&self) -> Distance {
         self.best.bound()
+    }
+
+    #[inline(always)]
+    fn reach(&self) -> Option<Aabb> {
+        let [min, max] = self.query.from.map(Into::into);
+        self.best.bound().reach(Aabb { min, max })
     }
 
     #[inline(always)]

@@ -64,10 +64,18 @@ impl Packets {
         let left = batch.subjects.len - first;
         let k = self.k.min(sides.others.layout.len);
         let group = first..first + left.div_ceil(left.div_ceil(LANES));
+        let others = batch.subjects.narrow(sides.others, group.clone());
         let packed = (1..=LARGEST_K).contains(&k)
             && group.len() > 1
+            && !batch.subjects.have_mixed_masks()
             && run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
-                self.packet::<_, BOXES>(simd, batch, sides, group.clone(), accept)
+                self.packet::<_, BOXES>(
+                    simd,
+                    batch,
+                    Sides { others, ..sides },
+                    group.clone(),
+                    accept,
+                )
             });
         if !packed {
             let end = if k > LARGEST_K { first + 1 } else { group.end };
@@ -89,7 +97,7 @@ impl Packets {
             let accept = accept.map(|accept| move |other| accept(slot, other));
             let Aabb { min, max } = sides.subjects.columns.bounds(slot);
             let query = NearestQuery {
-                view: sides.others,
+                view: batch.subjects.narrow(sides.others, subject..subject + 1),
                 from: [min.into(), max.into()],
                 range: batch.subjects.radii[subject],
                 accept: accept.as_ref().map(|accept| accept as _),
@@ -117,8 +125,11 @@ impl Packets {
         let bounds = batch
             .subjects
             .bounds::<S, BOXES>(simd, sides.subjects, group.clone());
-        let one_leaf = sides.are_one_tree() && !BOXES;
-        if !one_leaf && spans_many_leaves(simd, sides.others, bounds) {
+        // Changed items lie far apart, among the others.
+        let is_compact = sides.are_one_tree()
+            && !BOXES
+            && sides.subjects.is_in_first_class(batch.subjects.slots[0]);
+        if !is_compact && spans_many_leaves(simd, sides.others, bounds) {
             return false;
         }
 
@@ -203,6 +214,11 @@ impl<S: Simd, const BOXES: bool> Probe<S> for Packet<'_, S, BOXES> {
     #[inline(always)]
     fn bound(&self) -> Distance {
         self.bound
+    }
+
+    #[inline(always)]
+    fn reach(&self) -> Option<Aabb> {
+        self.bound.reach(self.bounds)
     }
 
     #[inline(always)]

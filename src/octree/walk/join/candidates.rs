@@ -51,6 +51,8 @@ impl Candidates {
         sides: Sides<'_>,
         scope: Scope,
     ) -> usize {
+        let others = subjects.narrow(sides.others, first..subjects.len);
+        let sides = Sides { others, ..sides };
         run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
             let (end, near) = self
                 .nearby

@@ -76,7 +76,8 @@ impl Join {
         if self.has_everyone {
             self.served = subjects.len;
         } else if first == 0 || first == self.served {
-            self.has_everyone = sides.are_one_tree() && sides.subjects.len <= TINY;
+            self.has_everyone =
+                sides.are_one_tree() && sides.subjects.len <= TINY && subjects.masks.is_none();
             let scope = Scope {
                 everything: self.has_everyone,
                 after: self.later_only.then_some(subjects.slots[first]),

@@ -1,0 +1,181 @@
+//! Keeps a changing tree to a few parts, each much smaller than the one before it.
+//!
+//! New items are built together with the last parts, as far back as those are not much larger. So
+//! an item is built again only a few times, a query enters only a few parts, and dead slots are
+//! never more than a share of the live ones.
+
+use glam::Vec3A;
+
+use super::MOST_SERIAL;
+use super::nodes::{Child, Nodes, Prefix};
+use crate::memory::resize;
+use crate::octree::entry::KeyMark;
+use crate::octree::node::{FANOUT, LEAF, NONE};
+use crate::octree::parts::Part;
+use crate::octree::{Item, Octree};
+use crate::pool::in_pool_if;
+
+/// A part is merged with what comes after it, unless it is more than this many times as large.
+const RATIO: usize = 16;
+/// The same for the first part. Each change builds the part after it again, so that may be larger.
+const FIRST_RATIO: usize = 6;
+/// A part is built again when more than one of this many slots is dead.
+const DEAD_SHARE: usize = 4;
+
+impl Part {
+    fn is_too_dead(&self) -> bool {
+        self.live() == 0 || (!self.is_tail && self.dead * DEAD_SHARE > self.slots.len())
+    }
+}
+
+impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
+    /// Builds the gathered items, which may be none, together with the last few parts.
+    pub(super) fn merge(&mut self) {
+        let (parts, chunks) = (&self.parts.list, self.scratch.chunks.as_mut());
+        let mut len: usize = chunks.iter().map(|chunk| chunk.items.len()).sum();
+        let most_kept = parts
+            .iter()
+            .position(|part| part.is_tail || part.is_too_dead());
+        let mut kept = parts.len();
+        while let Some(last) = parts[..kept].last() {
+            let ratio = if kept == 1 { FIRST_RATIO } else { RATIO };
+            if most_kept.is_none_or(|most| kept <= most) && last.live() > ratio * len.max(LEAF) {
+                break;
+            }
+            (kept, len) = (kept - 1, len + last.live());
+        }
+
+        let end = self.layout.len as u32;
+        let slots = parts.get(kept).map_or(end, |part| part.slots.start)..end;
+        let parallel = len > MOST_SERIAL;
+        in_pool_if(parallel, || {
+            let (layout, ids, data) = (&self.layout, &self.ids[..], &self.data[..]);
+            self.scratch.chunks.gather_slots(
+                slots,
+                parallel,
+                #[inline(always)]
+                |slot| {
+                    let item = layout.columns.item(slot).data(data[slot as usize]);
+                    (!layout.dead.contains(slot)).then_some((ids[slot as usize], item))
+                },
+            );
+            self.keep_parts(kept);
+            self.build(parallel);
+            self.add_root();
+        });
+    }
+
+    /// Merges, if removals have left some part with too many dead slots.
+    pub(super) fn reclaim(&mut self) {
+        // An empty tail does no harm, unless it is all that there is.
+        let is_due = |part: &Part| part.is_too_dead() && !part.is_tail;
+        if self.parts.list.iter().any(is_due) || self.is_empty() {
+            self.scratch.chunks.clear();
+            self.merge();
+        }
+    }
+
+    /// Adds an item that can be placed to the tail.
+    pub(super) fn push(&mut self, id: K, item: Item<T>) {
+        let tail = |tree: &Self| {
+            tree.parts
+                .list
+                .last()
+                .filter(|part| part.is_tail)
+                .map(|part| part.slots.len())
+        };
+        if tail(self) == Some(LEAF) {
+            self.scratch.chunks.clear();
+            self.merge();
+        }
+        let slot = self.layout.len;
+        super::gather::check_count(slot + 1);
+        self.layout.columns.push(slot, &item);
+        resize(&mut self.ids, slot + 1, || id);
+        resize(&mut self.data, slot + 1, || item.data);
+        if tail(self).is_none() {
+            return self.start_tail(&item);
+        }
+        let layout = &mut self.layout;
+        let tail = self.parts.list.last_mut().expect("there is a tail");
+        for node in &mut layout.nodes[tail.root as usize..] {
+            node.extend_last(item.bounds(), item.layers);
+        }
+        tail.slots.end += 1;
+        layout.len += 1;
+        layout.dead.cover(layout.len);
+    }
+
+    /// Makes a tail of the item in the slot after the last.
+    fn start_tail(&mut self, item: &Item<T>) {
+        self.keep_parts(self.parts.list.len());
+        let (layout, bounds) = (&mut self.layout, item.bounds());
+        let (mark, start) = (layout.keys.mark(), layout.len as u32);
+        let leaf = Child {
+            min: Vec3A::from(bounds.min) + 0.0,
+            max: Vec3A::from(bounds.max) + 0.0,
+            layers: item.layers,
+            node: NONE,
+            first_key: 0,
+            start,
+            end: start + 1,
+        };
+        let node = Nodes::new(&mut layout.nodes, &mut layout.keys).close(
+            &[leaf],
+            Prefix::UNSEARCHED,
+            NONE,
+        );
+        layout
+            .keys
+            .finish(mark, [(node.node, f32::INFINITY)].into_iter());
+        self.add_part(1, mark, true);
+        self.add_root();
+    }
+
+    /// Drops all but the first `count` parts, and the root over them.
+    pub(super) fn keep_parts(&mut self, count: usize) {
+        let (layout, parts) = (&mut self.layout, &self.parts.list);
+        let mut mark = layout.keys.mark();
+        if let Some(first_dropped) = parts.get(count) {
+            (mark, layout.len) = (first_dropped.mark, first_dropped.slots.start as usize);
+            layout.dead.truncate(layout.len);
+        } else if parts.len() > 1 {
+            mark.nodes -= 1;
+        }
+        layout.nodes.truncate(mark.nodes);
+        layout.keys.truncate(mark);
+        if let Some(only) = parts.first().filter(|_| count == 1) {
+            layout.nodes[only.root as usize].parent = NONE;
+            layout.keys.covers[only.root as usize].parent = NONE;
+        }
+        self.parts.truncate(count);
+    }
+
+    /// Makes a part of the next `len` slots, and of the nodes from `mark` on.
+    pub(super) fn add_part(&mut self, len: usize, mark: KeyMark, is_tail: bool) {
+        let layout = &mut self.layout;
+        let start = layout.len as u32;
+        layout.len += len;
+        layout.dead.cover(layout.len);
+        self.parts.push(Part {
+            slots: start..layout.len as u32,
+            dead: 0,
+            root: layout.nodes.len() as u32 - 1,
+            mark,
+            is_tail,
+        });
+    }
+
+    /// Puts a root over the parts, if there are several. They shrink so fast that one node will do.
+    fn add_root(&mut self) {
+        let (layout, parts) = (&mut self.layout, &self.parts.list);
+        if parts.len() > 1 {
+            let mut children = [Child::default(); FANOUT];
+            for (child, part) in children.iter_mut().zip(parts) {
+                *child = Child::of_node(&layout.nodes, part.root);
+            }
+            let nodes = Nodes::new(&mut layout.nodes, &mut layout.keys);
+            nodes.close(&children[..parts.len()], Prefix::UNSEARCHED, NONE);
+        }
+    }
+}
