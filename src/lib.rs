@@ -34,7 +34,8 @@
 //! - **No bad input panics.** An item with a NaN is [skipped](Octree::skipped), and a query with a
 //!   NaN or a negative radius finds nothing.
 //! - **Deterministic.** The same items, with distinct ids, give the same results in the same order,
-//!   whatever the threads, the CPU or the order of spawning.
+//!   whatever the threads, the CPU or the order of spawning. After [changes](Octree::update), the
+//!   order also depends on the calls since the last rebuild.
 //!
 //! The cargo features `voxel`, `bsp` and `portal` each add a module of that name, and `vox` adds
 //! MagicaVoxel loading to the first.
@@ -80,3 +81,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/kernels.md")]
 struct Kernels;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/changes.md")]
+struct Changes;

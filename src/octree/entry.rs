@@ -147,8 +147,7 @@ impl NodeKeys {
     /// Readies the search of a part, once its nodes are built from `mark` on. `classes` gives the
     /// root and the padding of each.
     pub fn finish(&mut self, mark: KeyMark, classes: impl Iterator<Item = (u32, f32)>) {
-        let is_deep =
-            self.covers.len() - mark.nodes >= WORTH_KEYS;
+        let is_deep = self.covers.len() - mark.nodes >= WORTH_KEYS;
         (self.classes).extend(classes.map(|(root, padding)| Class {
             root,
             padding,

@@ -10,5 +10,5 @@ pub mod work;
 pub use arrays::*;
 pub use clouds::{Cloud, Clouds};
 pub use grid::{Build, Grid};
-pub use race::{Entry, Race, Rows, is_chosen, record_as};
+pub use race::{Entry, Race, Rows, is_chosen, record_as, report};
 pub use vectors::Vectors;

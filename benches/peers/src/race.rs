@@ -163,10 +163,7 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
                 (*name, times[times.len() / 2] / self.operations as f64)
             })
             .collect();
-        print_row(&self.work, &medians);
-        if let Err(error) = record(&self.work, &medians) {
-            eprintln!("{RECORD}: {error}");
-        }
+        report(&self.work, &medians);
         medians
     }
 
@@ -210,6 +207,14 @@ impl<'a, A: PartialEq + Debug> Race<'a, A> {
             );
         }
         results.into_iter().map(|(time, _)| time).collect()
+    }
+}
+
+/// Prints and records one row of times, in seconds. The first is the reference.
+pub fn report(work: &str, times: &[(&str, f64)]) {
+    print_row(work, times);
+    if let Err(error) = record(work, times) {
+        eprintln!("{RECORD}: {error}");
     }
 }
 

@@ -3,8 +3,13 @@
 //! A job is a file with a `race` function, which has our side and the arithmetic for the others.
 
 mod by_hand;
+mod changes;
+mod contacts;
 mod flocking;
 mod fluid;
+mod incremental;
+mod lockstep;
+mod server;
 
 use std::cell::Cell;
 
@@ -16,9 +21,17 @@ use scenes::{Position, Velocity};
 
 type Job = fn(&str, &Cloud);
 
-const JOBS: [(&str, Job); 2] = [("flocking", flocking::race), ("fluid step", fluid::race)];
+const JOBS: [(&str, Job); 7] = [
+    ("flocking", flocking::race),
+    ("fluid step", fluid::race),
+    ("changes, the same 1%", changes::same),
+    ("changes, a different 1%", changes::different),
+    ("changes, one by one", changes::one_by_one),
+    ("server tick", server::race),
+    ("contacts", contacts::race),
+];
 
-/// Races whole jobs against hand-written grids, and fails if any answers differ.
+/// Races whole jobs against hand-written grids and other libraries, and fails if any answers differ.
 #[derive(Parser)]
 struct Arguments {
     #[command(flatten)]
