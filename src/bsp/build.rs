@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, prelude::*};
 use smallvec::SmallVec;
 
 use super::TooManyFragments;
@@ -13,6 +13,7 @@ use super::piece::{Piece, Sides};
 use super::slab::Slab;
 use super::splitter::{Set, is_kin, refit};
 use crate::Aabb;
+use crate::simd::dispatch;
 
 /// Fewer pieces than this are not worth another thread.
 const PARALLEL_PIECES: usize = 96;

@@ -3,13 +3,13 @@
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-use fearless_simd::dispatch;
 use glam::{Vec3, Vec4};
 use smallvec::SmallVec;
 
 use super::layout::{Layout, Node, Size};
 use super::{BspTree, Fragment};
 use crate::shape::{Plane, vec3};
+use crate::simd::dispatch;
 use crate::{Frustum, Region};
 
 /// A subtree with fewer fragments than this is put in order in one pass.

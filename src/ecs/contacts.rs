@@ -28,27 +28,34 @@ use crate::octree::Hit;
 /// assert_eq!((contacts.ended(), contacts.current()), (&[(plate, mouse)][..], &[][..]));
 /// ```
 #[derive(Clone, Debug)]
-pub struct Contacts<K = Entity>(Tracked<(K, K)>);
+pub struct Contacts<K = Entity> {
+    set: Tracked<(K, K)>,
+    /// A buffer for `update`.
+    given: Vec<(K, K)>,
+}
 
 impl<K> Contacts<K> {
     /// No contacts.
     pub fn new() -> Self {
-        Self(Tracked::default())
+        Self {
+            set: Tracked::default(),
+            given: Vec::new(),
+        }
     }
 
     /// The pairs that the last update added: sorted, each with its lower id first.
     pub fn began(&self) -> &[(K, K)] {
-        &self.0.added
+        &self.set.added
     }
 
     /// The pairs that the last update removed: sorted, each with its lower id first.
     pub fn ended(&self) -> &[(K, K)] {
-        &self.0.removed
+        &self.set.removed
     }
 
     /// The pairs that touch: sorted, each with its lower id first.
     pub fn current(&self) -> &[(K, K)] {
-        &self.0.current
+        &self.set.current
     }
 }
 
@@ -62,19 +69,27 @@ impl<K: Copy + Ord + Hash> Contacts<K> {
     ) where
         K: 'a + 'b,
     {
-        self.0.update(|next| {
-            pairs.into_iter().for_each(|(a, b)| {
-                let (a, b) = (a.id(), b.id());
-                next.offer(if a < b { (a, b) } else { (b, a) }, || a != b);
-            });
+        let given = &mut self.given;
+        given.clear();
+        pairs
+            .into_iter()
+            .for_each(|(a, b)| given.push(in_order((a.id(), b.id()))));
+        let pair = |number| given[number as usize];
+        self.set.update(0..given.len() as u32, pair, |number| {
+            pair(number).0 != pair(number).1
         });
     }
 
     /// Makes these the current pairs, with no events, as when loading a saved game.
     pub fn restore(&mut self, pairs: impl IntoIterator<Item = (K, K)>) {
         let pairs = pairs.into_iter().filter(|(a, b)| a != b);
-        self.0.restore(pairs.map(|(a, b)| (a.min(b), a.max(b))));
+        self.set.restore(pairs.map(in_order));
     }
+}
+
+#[inline]
+fn in_order<K: Copy + Ord>((a, b): (K, K)) -> (K, K) {
+    (a.min(b), a.max(b))
 }
 
 impl<K> Default for Contacts<K> {

@@ -1,12 +1,13 @@
 //! Who came into range, and who left.
 
+use std::cell::Cell;
 use std::hash::Hash;
 
 use hecs::Entity;
 
 use super::tracked::Tracked;
-use crate::octree::{Hit, Select};
-use crate::shape::{Aabb, Sphere, vec3};
+use crate::octree::Select;
+use crate::shape::{Aabb, Region, Sphere, vec3};
 
 /// The entities, or other ids, around a player or a trigger, with enter and leave events.
 ///
@@ -44,6 +45,7 @@ pub struct Interest<K = Entity> {
 #[derive(Clone, Copy, Debug)]
 struct Contender<K> {
     id: K,
+    slot: u32,
     distance: f32,
     is_new: bool,
 }
@@ -112,37 +114,42 @@ impl<K: Copy + Ord + Hash> Interest<K> {
     ) where
         K: 'a,
     {
-        let (position, enter_radius) = (vec3(position), self.enter_radius);
-        let near = other.within(Sphere::new(position, self.leave_radius));
-        let distance = |hit: Hit<'a, K, T>| hit.bounds().distance(Aabb::point(position));
-        if self.limit == usize::MAX {
-            return self.set.update(|next| {
-                near.for_each(|hit| next.offer(hit.id(), || distance(hit) <= enter_radius));
-            });
+        let (others, position) = (other.select(), vec3(position));
+        let mut near = NEAR.take();
+        near.clear();
+        self.set.prefetch();
+        let found = Select::within(&others, Sphere::new(position, self.leave_radius));
+        found.append_slots(&mut near);
+        let id = |slot| others.hit(slot).id();
+        let distance = |slot| others.hit(slot).bounds().distance(Aabb::point(position));
+        if near.len() > self.limit {
+            self.contenders.clear();
+            self.contenders.extend(near.iter().filter_map(|&slot| {
+                let (id, distance) = (id(slot), distance(slot));
+                let is_new = self.set.current.binary_search(&id).is_err();
+                (!is_new || distance <= self.enter_radius).then_some(Contender {
+                    id,
+                    slot,
+                    distance,
+                    is_new,
+                })
+            }));
+            // Two infinite radii have no gap.
+            let gap = (self.leave_radius - self.enter_radius).max(0.0);
+            keep_best(&mut self.contenders, self.limit, gap);
+            near.clear();
+            near.extend(self.contenders.iter().map(|one| one.slot));
         }
-        // Two infinite radii have no gap.
-        let gap = (self.leave_radius - enter_radius).max(0.0);
-        let (contenders, limit) = (&mut self.contenders, self.limit);
-        self.set.update(|next| {
-            contenders.clear();
-            near.for_each(|hit| {
-                let (id, distance) = (hit.id(), distance(hit));
-                let is_new = !next.was_member(id);
-                if !is_new || distance <= enter_radius {
-                    contenders.push(Contender {
-                        id,
-                        distance,
-                        is_new,
-                    });
-                }
-            });
-            keep_best(contenders, limit, gap);
-            contenders
-                .iter()
-                .for_each(|one| next.offer(one.id, || true));
+        let inner = Sphere::new(position, self.enter_radius);
+        (self.set).update(near.iter().copied(), id, |slot| {
+            inner.intersects(&others.hit(slot).bounds())
         });
+        NEAR.set(near);
     }
 }
+
+// The slots in range. One buffer for all of a thread's sets stays in cache.
+thread_local!(static NEAR: Cell<Vec<u32>> = Cell::default());
 
 /// Keeps the contenders of the best `limit` ids. Members count as nearer by `gap`, and win ties.
 fn keep_best<K: Copy + Ord + Hash>(contenders: &mut Vec<Contender<K>>, limit: usize, gap: f32) {

@@ -5,14 +5,10 @@ use std::hash::Hash;
 
 use crate::memory::grow;
 use crate::octree::hash_of;
+use crate::prefetch::prefetch_run;
 
 /// So many that members seldom share one, and so few that they stay in L1.
 const FEWEST_BUCKETS: usize = 4096;
-
-#[inline(always)]
-fn bucket(member: &impl Hash, buckets: usize) -> usize {
-    (hash_of(member) >> 32) as usize & (buckets - 1)
-}
 
 /// Most members stay from one frame to the next. They are recognised by a hash, so that only the
 /// new ones need sorting.
@@ -23,14 +19,6 @@ pub(super) struct Tracked<E> {
     pub removed: Vec<E>,
 }
 
-/// The next contents of a set, as they are found.
-pub(super) struct Next<'a, E> {
-    current: &'a [E],
-    added: &'a mut Vec<E>,
-    table: &'a [u32],
-    stays: &'a mut [bool],
-}
-
 /// Shared by all the sets that a thread updates, so that it stays in cache.
 #[derive(Default)]
 struct Scratch {
@@ -39,6 +27,8 @@ struct Scratch {
     table: Vec<u32>,
     /// For each current member, whether it stays.
     stays: Vec<bool>,
+    /// The offers that the table did not recognise.
+    unknown: Vec<u32>,
 }
 
 thread_local!(static SCRATCH: Cell<Scratch> = Cell::default());
@@ -54,43 +44,81 @@ impl<E> Default for Tracked<E> {
 }
 
 impl<E: Copy + Ord + Hash> Tracked<E> {
-    /// Replaces the members with those that `find` keeps or adds.
+    /// Starts to load the members, for an update that will soon follow.
     #[inline]
-    pub fn update(&mut self, find: impl FnOnce(&mut Next<'_, E>)) {
-        let Self {
-            current,
-            added,
-            removed,
-        } = self;
-        let mut scratch = SCRATCH.take();
-        let buckets = (current.len() * 4).next_power_of_two().max(FEWEST_BUCKETS);
-        grow(&mut scratch.table, buckets);
-        let (table, stays) = (&mut scratch.table[..buckets], &mut scratch.stays);
-        for (position, member) in (0..).zip(&*current) {
-            table[bucket(member, buckets)] = position;
-        }
-        stays.clear();
-        stays.resize(current.len(), false);
-        added.clear();
-        find(&mut Next {
-            current,
-            added,
-            table,
-            stays,
-        });
+    pub fn prefetch(&self) {
+        prefetch_run(&self.current, 0, self.current.len().min(512));
+    }
 
-        removed.clear();
+    /// Replaces the members. Each of `offers` stands for its `member`, which stays if it is
+    /// current, and is otherwise added if it `may_enter`. Repeats do no harm.
+    #[inline]
+    pub fn update(
+        &mut self,
+        offers: impl ExactSizeIterator<Item = u32>,
+        member: impl Fn(u32) -> E,
+        may_enter: impl Fn(u32) -> bool,
+    ) {
+        let (current, mut scratch) = (&self.current[..], SCRATCH.take());
+        let buckets = (current.len() * 8).next_power_of_two().max(FEWEST_BUCKETS);
+        let bucket = |member: &E| (hash_of(member) >> 32) as usize & (buckets - 1);
+        grow(&mut scratch.table, buckets);
+        grow(&mut scratch.unknown, offers.len());
+        scratch.stays.clear();
+        scratch.stays.resize(current.len(), false);
+        let (table, unknown) = (&mut scratch.table[..buckets], &mut scratch.unknown[..]);
+        let stays = &mut scratch.stays[..current.len()];
+        for (position, member) in (0..u32::MAX).zip(current) {
+            table[bucket(member)] = position;
+        }
+
+        // With no branch on whether it is known, which would often be mispredicted.
+        let (last, mut len) = (current.len().saturating_sub(1), 0);
+        let named = |member: &E| last.min(table[bucket(member)] as usize);
+        for offer in offers {
+            let member = member(offer);
+            let position = named(&member);
+            let is_known = current.get(position).is_some_and(|&named| named == member);
+            if let Some(stays) = stays.get_mut(position) {
+                *stays |= is_known;
+            }
+            unknown[len] = offer;
+            len += usize::from(!is_known);
+        }
+
+        self.added.clear();
+        for &offer in &unknown[..len] {
+            let member = member(offer);
+            let may_be_hidden = current
+                .get(named(&member))
+                .is_some_and(|named| bucket(named) == bucket(&member));
+            if may_be_hidden && let Ok(position) = current.binary_search(&member) {
+                stays[position] = true;
+            } else if may_enter(offer) {
+                self.added.push(member);
+            }
+        }
+        self.drop_leavers(stays);
+        SCRATCH.set(scratch);
+        self.merge_added();
+    }
+
+    fn drop_leavers(&mut self, stays: &[bool]) {
+        self.removed.clear();
         let (mut first, mut len) = (0usize, 0);
         // Runs of those that stay move as one.
         for run in stays.split(|stays| !stays).map(<[bool]>::len) {
             if let Some(gone) = first.checked_sub(1) {
-                removed.push(current[gone]);
-                current.copy_within(first..first + run, len);
+                self.removed.push(self.current[gone]);
+                self.current.copy_within(first..first + run, len);
             }
             (first, len) = (first + run + 1, len + run);
         }
-        current.truncate(len);
-        SCRATCH.set(scratch);
+        self.current.truncate(len);
+    }
+
+    fn merge_added(&mut self) {
+        let Self { current, added, .. } = self;
         added.sort_unstable();
         added.dedup();
         // From the back, so that each member moves once.
@@ -109,36 +137,5 @@ impl<E: Copy + Ord + Hash> Tracked<E> {
         self.current.extend(members);
         self.current.sort_unstable();
         self.current.dedup();
-    }
-}
-
-impl<E: Copy + Ord + Hash> Next<'_, E> {
-    #[inline(always)]
-    fn position(&self, member: &E) -> Option<usize> {
-        let own = bucket(member, self.table.len());
-        let position = self.table[own] as usize;
-        let named = self.current.get(position)?;
-        if named == member {
-            Some(position)
-        } else if bucket(named, self.table.len()) == own {
-            self.current.binary_search(member).ok()
-        } else {
-            None
-        }
-    }
-
-    #[inline]
-    pub fn was_member(&self, member: E) -> bool {
-        self.position(&member).is_some()
-    }
-
-    /// Keeps a current member. Any other is added if it `may_enter`. Repeats do no harm.
-    #[inline(always)]
-    pub fn offer(&mut self, member: E, may_enter: impl FnOnce() -> bool) {
-        match self.position(&member) {
-            Some(at) => self.stays[at] = true,
-            None if may_enter() => self.added.push(member),
-            None => (),
-        }
     }
 }

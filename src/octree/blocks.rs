@@ -89,13 +89,6 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
         }
     }
 
-    /// The least and the greatest coordinates on one axis.
-    #[cfg(feature = "portal")]
-    #[inline(always)]
-    pub fn columns(&self, axis: usize) -> [&'a [f32]; 2] {
-        [self.lower[axis], self.upper[axis]]
-    }
-
     /// [`Block::live`] alone, for the first 16 of `slots`.
     #[inline(always)]
     pub fn live<S: Simd>(&self, simd: S, slots: Range<u32>) -> mask32x16<S> {

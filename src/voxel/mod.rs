@@ -18,11 +18,11 @@ mod vox;
 
 use std::fmt;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use glam::IVec3;
 
 use crate::Aabb;
-use crate::simd::SimdLevel;
+use crate::simd::{SimdLevel, dispatch};
 pub use cubes::Cubes;
 pub use error::VoxelError;
 pub use filter::Filtered;

@@ -1,12 +1,13 @@
 //! The front-to-back walk that serves rays, sweeps and levels of detail.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 use glam::{IVec3, Vec3};
 
 use super::grid::{BRICK, CHUNK, LEVELS, has, indices, take_first};
 use super::probe::{Planes, Probe};
 use super::store::Node;
 use super::{MAX_COORDINATE, VoxelOctree};
+use crate::simd::dispatch;
 use crate::{Aabb, Ray};
 
 /// The first voxel that a ray or a sweep meets.

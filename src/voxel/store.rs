@@ -6,11 +6,12 @@
 //!   child and, in a chunk, one for each voxel of each brick. Popcounts find them.
 //! - No mixed child is uniform.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 
 use super::grid::{CHUNK, CHUNK_VOXELS, has, indices, rank};
 use super::pool::{Block, Pool};
 use crate::prefetch::{LINE, prefetch_run};
+use crate::simd::dispatch;
 
 /// Two levels of an octree.
 #[derive(Clone, Copy, Debug, PartialEq)]

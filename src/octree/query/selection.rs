@@ -113,7 +113,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     }
 
     #[inline(always)]
-    pub(super) fn hit(&self, slot: u32) -> Hit<'a, K, T> {
+    pub(crate) fn hit(&self, slot: u32) -> Hit<'a, K, T> {
         Hit::new(self.tree, slot)
     }
 

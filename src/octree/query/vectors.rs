@@ -89,16 +89,14 @@ impl<'a> Vectors<'a> {
     /// The least and the greatest coordinates on one axis, by slot, and a vector of padding.
     #[inline(always)]
     pub fn columns(&self, axis: usize) -> [&'a [f32]; 2] {
-        self.items.columns(axis)
+        let [lower, upper] = self.items.corners();
+        [lower[axis], upper[axis]]
     }
 
     /// Starts to load the bounds of the 16 slots from `first` on.
     #[inline(always)]
     pub fn prefetch(&self, first: u32) {
-        for column in [0, 1, 2]
-            .map(|axis| self.items.columns(axis))
-            .as_flattened()
-        {
+        for column in self.items.corners().as_flattened() {
             prefetch(column, first as usize);
             prefetch(column, first as usize + LANES - 1);
         }
@@ -108,6 +106,7 @@ impl<'a> Vectors<'a> {
     #[inline(always)]
     pub fn takes_all(&self) -> bool {
         self.accept.is_none()
+            && self.view.layout.dead.count() == 0
             && (self.view.mask.is_none() || self.view.layout.columns.layers.is_empty())
     }
 

@@ -34,6 +34,19 @@ pub struct Within<'a, K, T, F, R> {
 }
 
 impl<K, T, F: Filter<K, T>, R: Region> Within<'_, K, T, F, R> {
+    /// Adds the slots of all the items to a list, a batch at a time.
+    #[inline]
+    pub(crate) fn append_slots(mut self, list: &mut Vec<u32>) {
+        while self.refill() {
+            let slots = self.scan.slots()[self.unread.clone()].iter().copied();
+            if F::PASSES_ALL {
+                list.extend(slots);
+            } else {
+                list.extend(slots.filter(|&slot| self.selection.accepts(slot)));
+            }
+        }
+    }
+
     #[inline]
     fn refill(&mut self) -> bool {
         self.unread = 0..self.scan.next_batch(self.selection.view(), &self.region);

@@ -68,12 +68,8 @@ pub fn look_with(level: &mut Level, index: &Octree<usize>, eye: Vec3, frustum: F
     scene.illuminate(&visibility, &mut lighting);
     let by_bits = index
         .iter()
-        .zip(visibility.entity_bits())
-        .filter(|(_, bit)| **bit);
-    assert_eq!(
-        sorted(by_bits.map(|(hit, _)| hit)),
-        sorted(visibility.entities(index))
-    );
+        .filter(|hit| visibility.entity_bits()[hit.slot()]);
+    assert_eq!(sorted(by_bits), sorted(visibility.entities(index)));
     assert_eq!(
         visibility.sector_bits().count_ones(),
         visibility.sectors().len()

@@ -373,6 +373,35 @@ fn a_selection_gives_its_part_of_what_the_whole_index_does() {
 }
 
 #[test]
+fn an_index_that_has_changed_gives_what_a_fresh_one_does() {
+    for seed in seeds(60) {
+        let rng = &mut Rng::with_seed(seed);
+        let case = Case::new(rng, seed % 2 == 0);
+        let item = |hit: Hit<usize>| Item::aabb(hit.bounds().min, hit.bounds().max);
+        let (mut index, hits) = (case.index.clone(), Vec::from_iter(&case.index));
+        let mut any = || hits[rng.usize(..hits.len())];
+        index.update_from([any().id(), any().id()].map(|id| (id, item(any()))));
+        for _ in 0..hits.len() / 16 {
+            index.remove(any().id());
+            index.insert(any().id(), item(any()));
+        }
+        let fresh: Octree<usize> = index.iter().map(|hit| (hit.id(), item(hit))).collect();
+        let (mut level, camera) = (case.building.level().0, case.camera(rng));
+        level.set_lights(case.lamps.iter().map(Lamp::light));
+        let [changed, fresh] =
+            [index, fresh].map(|index| look_with(&mut level, &index, camera.eye, camera.frustum()));
+        assert_eq!(
+            (changed.sectors, changed.drawn),
+            (fresh.sectors, fresh.drawn)
+        );
+        let lit = |lights: Vec<(usize, Vec<usize>, _)>| {
+            Vec::from_iter(lights.into_iter().map(|light| (light.0, light.1)))
+        };
+        assert_eq!(lit(changed.lights), lit(fresh.lights));
+    }
+}
+
+#[test]
 fn results_are_the_same_on_any_threads_and_vectors() {
     let rng = &mut Rng::with_seed(1);
     let building = Building::plain(5);
