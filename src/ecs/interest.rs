@@ -120,7 +120,8 @@ impl<K: Copy + Ord + Hash> Interest<K> {
         self.set.prefetch();
         let found = Select::within(&others, Sphere::new(position, self.leave_radius));
         found.append_slots(&mut near);
-        let id = |slot| others.hit(slot).id();
+        let ids = others.ids();
+        let id = move |slot| ids[slot as usize];
         let distance = |slot| others.hit(slot).bounds().distance(Aabb::point(position));
         if near.len() > self.limit {
             self.contenders.clear();

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::hash::Hash;
+use std::hint::select_unpredictable;
 
 use crate::memory::grow;
 use crate::octree::hash_of;
@@ -25,10 +26,80 @@ struct Scratch {
     /// By hash, the position of the last member with that hash. Entries from other sets are left
     /// in, since each is checked against the member that it names.
     table: Vec<u32>,
-    /// For each current member, whether it stays.
+    /// For each current member, the entry that it replaced there.
+    hidden: Vec<u32>,
+    /// For each current member, whether it stays. One more takes the writes for the unknown.
     stays: Vec<bool>,
     /// The offers that the table did not recognise.
     unknown: Vec<u32>,
+}
+
+#[inline(always)]
+fn bucket(member: &impl Hash, table: &[u32]) -> usize {
+    (hash_of(member) >> 32) as usize & (table.len() - 1)
+}
+
+impl Scratch {
+    /// Marks the members that `offers` plainly name. Returns how many offers are left unknown.
+    #[inline(never)]
+    fn recognize<E: Copy + Eq + Hash>(
+        &mut self,
+        current: &[E],
+        offers: impl ExactSizeIterator<Item = u32>,
+        member: impl Fn(u32) -> E,
+    ) -> usize {
+        self.stays.clear();
+        self.stays.resize(current.len() + 1, false);
+        grow(&mut self.table, buckets(current.len()));
+        grow(&mut self.hidden, current.len());
+        grow(&mut self.unknown, offers.len());
+        let (table, unknown) = (
+            &mut self.table[..buckets(current.len())],
+            &mut self.unknown[..],
+        );
+        let Some(last) = current.len().checked_sub(1) else {
+            return unknown
+                .iter_mut()
+                .zip(offers)
+                .map(|(entry, offer)| *entry = offer)
+                .count();
+        };
+        for ((position, member), hidden) in (0..u32::MAX).zip(current).zip(&mut self.hidden) {
+            *hidden = std::mem::replace(&mut table[bucket(member, table)], position);
+        }
+        let (stays, mut len) = (&mut self.stays[..=current.len()], 0);
+        // With no branch on whether it is known, which would often be mispredicted.
+        for offer in offers {
+            let member = member(offer);
+            let position = table[bucket(&member, table)] as usize;
+            let position = select_unpredictable(position < last, position, last);
+            let is_known = current[position] == member;
+            stays[select_unpredictable(is_known, position, current.len())] = true;
+            unknown[len] = offer;
+            len += usize::from(!is_known);
+        }
+        len
+    }
+
+    /// The position of a member, even if others with its hash came after it.
+    #[inline]
+    fn find<E: Eq + Hash>(&self, current: &[E], member: &E) -> Option<usize> {
+        let table = &self.table[..buckets(current.len())];
+        let own = bucket(member, table);
+        let (mut position, mut end) = (table[own] as usize, current.len());
+        while position < end && bucket(&current[position], table) == own {
+            if current[position] == *member {
+                return Some(position);
+            }
+            (position, end) = (self.hidden[position] as usize, position);
+        }
+        None
+    }
+}
+
+#[inline(always)]
+fn buckets(members: usize) -> usize {
+    (members * 4).next_power_of_two().max(FEWEST_BUCKETS)
 }
 
 thread_local!(static SCRATCH: Cell<Scratch> = Cell::default());
@@ -56,49 +127,20 @@ impl<E: Copy + Ord + Hash> Tracked<E> {
     pub fn update(
         &mut self,
         offers: impl ExactSizeIterator<Item = u32>,
-        member: impl Fn(u32) -> E,
+        member: impl Fn(u32) -> E + Copy,
         may_enter: impl Fn(u32) -> bool,
     ) {
         let (current, mut scratch) = (&self.current[..], SCRATCH.take());
-        let buckets = (current.len() * 8).next_power_of_two().max(FEWEST_BUCKETS);
-        let bucket = |member: &E| (hash_of(member) >> 32) as usize & (buckets - 1);
-        grow(&mut scratch.table, buckets);
-        grow(&mut scratch.unknown, offers.len());
-        scratch.stays.clear();
-        scratch.stays.resize(current.len(), false);
-        let (table, unknown) = (&mut scratch.table[..buckets], &mut scratch.unknown[..]);
-        let stays = &mut scratch.stays[..current.len()];
-        for (position, member) in (0..u32::MAX).zip(current) {
-            table[bucket(member)] = position;
-        }
-
-        // With no branch on whether it is known, which would often be mispredicted.
-        let (last, mut len) = (current.len().saturating_sub(1), 0);
-        let named = |member: &E| last.min(table[bucket(member)] as usize);
-        for offer in offers {
-            let member = member(offer);
-            let position = named(&member);
-            let is_known = current.get(position).is_some_and(|&named| named == member);
-            if let Some(stays) = stays.get_mut(position) {
-                *stays |= is_known;
-            }
-            unknown[len] = offer;
-            len += usize::from(!is_known);
-        }
-
+        let unknown = scratch.recognize(current, offers, member);
         self.added.clear();
-        for &offer in &unknown[..len] {
-            let member = member(offer);
-            let may_be_hidden = current
-                .get(named(&member))
-                .is_some_and(|named| bucket(named) == bucket(&member));
-            if may_be_hidden && let Ok(position) = current.binary_search(&member) {
-                stays[position] = true;
-            } else if may_enter(offer) {
-                self.added.push(member);
+        for &offer in &scratch.unknown[..unknown] {
+            match scratch.find(current, &member(offer)) {
+                Some(position) => scratch.stays[position] = true,
+                None if may_enter(offer) => self.added.push(member(offer)),
+                None => (),
             }
         }
-        self.drop_leavers(stays);
+        self.drop_leavers(&scratch.stays[..current.len()]);
         SCRATCH.set(scratch);
         self.merge_added();
     }

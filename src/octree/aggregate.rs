@@ -36,9 +36,7 @@ impl<K: Send + Sync, T: Send + Sync> Octree<K, T> {
         let mut values = vec![None; nodes.len() * FANOUT + 1];
         let leaves = |(node, values): (&Node, &mut [Option<A>])| {
             for lane in ones(node.leaves.into()) {
-                let items = node
-                    .slots(lane)
-                    .filter(|&slot| !self.layout.dead.contains(slot));
+                let items = self.layout.dead.live_in(node.slots(lane));
                 let items = items.map(|slot| Hit::new(self, slot));
                 values[lane] = items.map(&value).reduce(&combine);
             }

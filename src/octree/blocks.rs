@@ -5,7 +5,9 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 
+use super::columns::DEFAULT_LAYERS;
 use super::dead::DeadWords;
+use super::item::Item;
 use super::layout::Layout;
 use super::node::{LEAF, shares_layer};
 use crate::shape::Boxes;
@@ -101,6 +103,21 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
                 live & shares_layer(load(simd, layers, slots.start as usize), mask)
             }
             None => live,
+        }
+    }
+
+    /// The item that would put these values in a slot. It has its layers if there is a mask.
+    #[inline(always)]
+    pub fn item(&self, slot: u32) -> Item {
+        let Boxes { min, max } = self.bounds(slot);
+        let has_boxes = !std::ptr::eq(self.lower[0], self.upper[0]);
+        Item {
+            lower: min.into(),
+            upper: (has_boxes && max != min).then_some(max.into()),
+            layers: self
+                .layers
+                .map_or(DEFAULT_LAYERS, |(layers, _)| layers[slot as usize]),
+            data: (),
         }
     }
 

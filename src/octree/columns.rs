@@ -129,18 +129,6 @@ impl Columns {
         Aabb { min, max }
     }
 
-    /// The item that would put these values in a slot.
-    #[inline(always)]
-    pub fn item(&self, slot: u32) -> Item {
-        let Aabb { min, max } = self.bounds(slot);
-        Item {
-            lower: min,
-            upper: (self.has_boxes() && max != min).then_some(max),
-            layers: self.layers(slot),
-            data: (),
-        }
-    }
-
     /// Adds an item after the first `slot`, which are all that there are.
     #[inline]
     pub fn push<T>(&mut self, slot: usize, item: &Item<T>) {

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use bitvec::vec::BitVec;
 
+use crate::simd::ones;
+
 /// Bits beyond the last slot, so that a leaf's bits load as two whole words.
 const PADDING: usize = 96;
 
@@ -45,6 +47,17 @@ impl DeadSlots {
     #[inline(always)]
     pub fn words(&self) -> Option<DeadWords<'_>> {
         (self.count > 0).then(|| DeadWords(self.bits.as_raw_slice()))
+    }
+
+    /// Those of `slots` that are not dead.
+    #[inline(always)]
+    pub fn live_in(&self, slots: Range<u32>) -> impl Iterator<Item = u32> {
+        let (words, end) = (self.words(), slots.end);
+        slots.step_by(32).flat_map(move |first| {
+            let inside = u32::MAX >> 32u32.saturating_sub(end - first);
+            let live = inside & !words.map_or(0, |words| words.from(first));
+            ones(live).map(move |bit| first + bit as u32)
+        })
     }
 
     pub fn count_in(&self, slots: Range<u32>) -> usize {

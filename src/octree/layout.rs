@@ -19,7 +19,7 @@ use fearless_simd::Level;
 use super::columns::Columns;
 use super::dead::DeadSlots;
 use super::entry::NodeKeys;
-use super::node::{FANOUT, Node};
+use super::node::Node;
 use crate::memory::bytes;
 
 /// Everything that searches need. It leaves out ids and data, so each kernel is compiled once,
@@ -53,10 +53,13 @@ impl Layout {
         (self.len > 0).then(|| self.nodes.len() as u32 - 1)
     }
 
-    /// Whether a slot is in the first size class of the first part, where most items are.
+    /// Where the first part ends.
     #[inline]
-    pub fn is_in_first_class(&self, slot: u32) -> bool {
-        slot < self.nodes[self.keys.classes[0].root as usize].starts[FANOUT]
+    pub fn first_changed(&self) -> u32 {
+        let later = self.keys.later_classes().first();
+        later.map_or(self.len as u32, |class| {
+            self.nodes[class.root as usize].starts[0]
+        })
     }
 
     pub fn heap_size(&self) -> usize {

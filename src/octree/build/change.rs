@@ -49,7 +49,7 @@ impl<K: Copy + Ord + Hash + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         let listed = self.skipped.partition_point(|&skipped| skipped < id);
         self.skipped
             .drain(listed..self.skipped.partition_point(|&skipped| skipped <= id));
-        let found = kill(&mut self.layout, &mut self.parts, &self.ids, id);
+        let found = kill(&mut self.layout, &mut self.parts, &self.ids, id, 0).is_some();
         if found {
             self.note_change();
             self.reclaim();
@@ -86,7 +86,10 @@ impl<K: Copy + Ord + Hash + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         if given().next().is_none() {
             return;
         }
-        given().for_each(|id| _ = kill(&mut self.layout, &mut self.parts, &self.ids, id));
+        // The ids of one call are usually in one part, and then the others need no tables.
+        given().fold(0, |likely, id| {
+            kill(&mut self.layout, &mut self.parts, &self.ids, id, likely).unwrap_or(likely)
+        });
         if !self.skipped.is_empty() {
             let mut again: Vec<K> = given()
                 .filter(|id| self.skipped.binary_search(id).is_ok())
@@ -105,11 +108,22 @@ impl<K: Copy + Ord + Hash + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     }
 }
 
-/// Marks an id's items dead, and returns whether it had any.
-#[inline]
-fn kill<K: Hash + Eq>(layout: &mut Layout, parts: &mut Parts, ids: &[K], id: K) -> bool {
-    // The latest parts are the smallest, and hold what changes most.
-    for part in (0..parts.list.len()).rev() {
+/// Marks an id's items dead, and returns their part. It looks in the part `likely` first.
+#[inline(always)]
+fn kill<K: Hash + Eq>(
+    layout: &mut Layout,
+    parts: &mut Parts,
+    ids: &[K],
+    id: K,
+    likely: usize,
+) -> Option<usize> {
+    let count = parts.list.len();
+    for step in 0..count {
+        let part = if likely + step < count {
+            likely + step
+        } else {
+            likely + step - count
+        };
         let before = layout.dead.count();
         for slot in parts.slots_of(part, ids, &id) {
             if !layout.dead.contains(slot) {
@@ -118,8 +132,8 @@ fn kill<K: Hash + Eq>(layout: &mut Layout, parts: &mut Parts, ids: &[K], id: K) 
         }
         if layout.dead.count() > before {
             parts.list[part].dead += layout.dead.count() - before;
-            return true;
+            return Some(part);
         }
     }
-    false
+    None
 }

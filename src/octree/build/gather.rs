@@ -9,6 +9,7 @@ use super::classes::Sizes;
 use super::key_spaces::exponents;
 use super::staged::{Record, Rows, Staged};
 use crate::memory::bytes;
+use crate::octree::dead::DeadSlots;
 use crate::octree::entry::CLASSES;
 use crate::octree::item::{COORDINATE_LIMIT, Item};
 use crate::octree::node::LEAF;
@@ -82,11 +83,18 @@ impl<K: Copy, T: Copy> Chunk<K, T> {
     /// Replaces the contents, and puts them all in the first size class.
     #[inline]
     fn fill(&mut self, items: impl Iterator<Item = (K, Item<T>)>) {
+        self.fill_with(|list| {
+            items.for_each(
+                #[inline(always)]
+                |(id, item)| list.push(id, item),
+            )
+        });
+    }
+
+    #[inline(always)]
+    fn fill_with(&mut self, push_all: impl FnOnce(&mut Staged<K, T>)) {
         self.items.truncate(0);
-        items.for_each(
-            #[inline(always)]
-            |(id, item)| self.items.push(id, item),
-        );
+        push_all(&mut self.items);
         self.skipped.clear();
         self.items.pad(self.items.extras.in_use());
         if !self.measure() {
@@ -203,22 +211,25 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         self.use_first(1)[0].fill(items);
     }
 
-    /// Adds to what is gathered the items that `item` finds in some slots.
+    /// Adds to what is gathered an `item` for each of `slots` that is not `dead`.
     pub fn gather_slots(
         &mut self,
-        slots: Range<u32>,
+        (slots, dead): (Range<u32>, &DeadSlots),
         parallel: bool,
-        item: impl Fn(u32) -> Option<(K, Item<T>)> + Sync,
+        item: impl Fn(u32) -> (K, Item<T>) + Copy + Sync,
     ) {
         let (used, room) = (self.used, chunk_len(slots.len()));
         let fill = |(number, chunk): (usize, &mut Chunk<K, T>)| {
-            chunk.fill(
-                slots
-                    .clone()
-                    .skip(number * room)
-                    .take(room)
-                    .filter_map(&item),
-            );
+            let first = slots.start + (number * room) as u32;
+            let own = first..slots.end.min(first.saturating_add(room as u32));
+            // A copy of the closure keeps what it holds in registers.
+            let item = item;
+            chunk.fill_with(|items| {
+                for slot in dead.live_in(own) {
+                    let (id, item) = item(slot);
+                    items.push(id, item);
+                }
+            });
         };
         let chunks = &mut self.use_first(used + slots.len().div_ceil(room))[used..];
         if parallel {

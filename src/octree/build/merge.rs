@@ -9,6 +9,7 @@ use glam::Vec3A;
 use super::MOST_SERIAL;
 use super::nodes::{Child, Nodes, Prefix};
 use crate::memory::resize;
+use crate::octree::blocks::Items;
 use crate::octree::entry::KeyMark;
 use crate::octree::node::{FANOUT, LEAF, NONE};
 use crate::octree::parts::Part;
@@ -18,7 +19,7 @@ use crate::pool::in_pool_if;
 /// A part is merged with what comes after it, unless it is more than this many times as large.
 const RATIO: usize = 16;
 /// The same for the first part. Each change builds the part after it again, so that may be larger.
-const FIRST_RATIO: usize = 6;
+const FIRST_RATIO: usize = 8;
 /// A part is built again when more than one of this many slots is dead.
 const DEAD_SHARE: usize = 4;
 
@@ -50,13 +51,16 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         let parallel = len > MOST_SERIAL;
         in_pool_if(parallel, || {
             let (layout, ids, data) = (&self.layout, &self.ids[..], &self.data[..]);
+            let items = Items::<true>::new(layout, Some(u32::MAX));
             self.scratch.chunks.gather_slots(
-                slots,
+                (slots, &layout.dead),
                 parallel,
                 #[inline(always)]
-                |slot| {
-                    let item = layout.columns.item(slot).data(data[slot as usize]);
-                    (!layout.dead.contains(slot)).then_some((ids[slot as usize], item))
+                move |slot| {
+                    (
+                        ids[slot as usize],
+                        items.item(slot).data(data[slot as usize]),
+                    )
                 },
             );
             self.keep_parts(kept);

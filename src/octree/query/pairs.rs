@@ -46,6 +46,9 @@ fn is_smaller(a: View<'_>, b: View<'_>) -> bool {
     if a.mask.is_none() && b.mask.is_none() {
         return a.layout.len < b.layout.len;
     }
+    if std::ptr::eq(a.layout, b.layout) && (a.mask.is_none() || b.mask.is_none()) {
+        return a.mask.is_some();
+    }
     let [mut in_a, mut in_b] = [a, b].map(|view| Cursor::new(0..view.layout.len as u32));
     while in_b.next_leaf(b).is_some() {
         if in_a.next_leaf(a).is_none() {

@@ -117,6 +117,12 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         Hit::new(self.tree, slot)
     }
 
+    /// The ids of the whole index, by slot.
+    #[inline(always)]
+    pub(crate) fn ids(&self) -> &'a [K] {
+        &self.tree.ids
+    }
+
     /// Tests the filter alone: the walks see to the layers and the dead slots.
     #[inline(always)]
     pub(super) fn accepts(&self, slot: u32) -> bool {

@@ -146,7 +146,8 @@ fn a_panic_in_a_change_leaves_the_old_contents() {
         }
         Item::point(Vec3::ZERO)
     };
-    let attempts: [&dyn Fn(&mut Octree<Entity>); 3] = [
+    type Attempt<'a> = &'a dyn Fn(&mut Octree<Entity>);
+    let attempts: [Attempt; 3] = [
         &|index| index.update::<Entity>(&world, trip),
         &|index| index.update_from(entities.iter().map(|&entity| (entity, trip(entity)))),
         &|index| index.retain(|hit| trip(hit.id()) != Item::point(Vec3::ZERO)),

@@ -128,7 +128,7 @@ impl Packets {
         // Changed items lie far apart, among the others.
         let is_compact = sides.are_one_tree()
             && !BOXES
-            && sides.subjects.is_in_first_class(batch.subjects.slots[0]);
+            && batch.subjects.slots[0] < sides.subjects.first_changed();
         if !is_compact && spans_many_leaves(simd, sides.others, bounds) {
             return false;
         }

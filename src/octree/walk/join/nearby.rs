@@ -11,6 +11,8 @@ use crate::shape::squared_limit;
 
 /// Subjects that are near more leaves than this are split, if that could help.
 const CROWDED: usize = 128;
+/// The same for items that have changed since the rebuild, which usually lie far apart.
+const CROWDED_IF_CHANGED: usize = 40;
 
 /// Which others a search is for.
 #[derive(Clone, Copy, Default)]
@@ -77,6 +79,12 @@ impl Nearby {
             self.parts = Ends::default();
             self.parts.push(subjects.len);
         }
+        let has_changed = subjects.slots[first] >= sides.subjects.first_changed();
+        let crowded = if has_changed {
+            CROWDED_IF_CHANGED
+        } else {
+            CROWDED
+        };
         'part: loop {
             let end = self.parts.pop();
             let bounds = subjects.bounds::<S, BOXES>(simd, sides.subjects, first..end);
@@ -97,7 +105,7 @@ impl Nearby {
             while !self.walk.is_done() {
                 let room = self.leaves.room(len..len + 4 * FANOUT);
                 len += self.walk.advance(simd, sides.others, (near, after), room);
-                if loose && len > CROWDED {
+                if loose && len > crowded {
                     self.parts.push(end);
                     self.parts.push(first.midpoint(end));
                     continue 'part;
