@@ -1,7 +1,7 @@
 //! A spatial index for the [hecs] ECS: what is near this, for every entity, every frame.
 //!
 //! ```
-//! use hecs_spatial::{Item, Sphere, WorldIndex, glam::Vec3, hecs::World};
+//! use hecs_spatial::{Item, Sphere, WorldIndex, glam::Vec3, hecs::World, kernel};
 //!
 //! struct Position(Vec3);
 //! struct Velocity(Vec3);
@@ -20,7 +20,7 @@
 //! // or about every entity at once, in parallel.
 //! index
 //!     .neighbors(3.0)
-//!     .map(|me, others| others.map(|other| *other.data() - *me.data()).sum::<Vec3>())
+//!     .accumulate(kernel!(|pair| pair.other(|&v| v) - pair.me(|&v| v)))
 //!     .apply::<&mut Velocity>(&world, |v, pull| v.0 += *pull * 0.5);
 //! assert_eq!(world.get::<&Velocity>(bird).unwrap().0, Vec3::new(0.5, 0.5, 0.0));
 //! ```
