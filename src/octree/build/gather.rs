@@ -222,9 +222,7 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         let fill = |(number, chunk): (usize, &mut Chunk<K, T>)| {
             let first = slots.start + (number * room) as u32;
             let own = first..slots.end.min(first.saturating_add(room as u32));
-            // A copy of the closure keeps what it holds in registers.
-            let item = item;
-            chunk.fill_with(|items| {
+            chunk.fill_with(move |items| {
                 for slot in dead.live_in(own) {
                     let (id, item) = item(slot);
                     items.push(id, item);

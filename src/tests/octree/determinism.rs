@@ -15,7 +15,7 @@ const GOLDEN: u64 = 14_502_660_857_326_530_200;
 const GOLDEN_KERNELS: u64 = 11_121_103_849_955_237_416;
 
 /// Both, after changes. They also depend on when parts are merged.
-const GOLDEN_CHANGES: [u64; 2] = [17_206_553_489_416_965_823, 15_196_825_320_580_479_713];
+const GOLDEN_CHANGES: [u64; 2] = [11_489_246_911_245_425_160, 15_196_825_320_580_479_713];
 
 fn mix(hash: u64, value: u64) -> u64 {
     (hash ^ value)

@@ -400,7 +400,14 @@ fn an_index_that_has_changed_gives_what_a_fresh_one_does() {
             // In a crowd, whole leaves count as lit, and the two trees have different leaves.
             let is_live_once =
                 lit.is_sorted_by(|a, b| a < b) && lit.iter().all(|&id| ids.contains(&id));
-            assert!(is_live_once && (lit == expected || hits.len() > 1000));
+            assert!(is_live_once, "seed {seed}");
+            assert!(
+                lit == expected || hits.len() > 1000,
+                "seed {seed}: {} and {} of {}",
+                lit.len(),
+                expected.len(),
+                hits.len()
+            );
         }
     }
 }
