@@ -62,11 +62,11 @@ pub use {glam, hecs};
 
 pub use ecs::{Contacts, Interest, WorldIndex};
 pub use octree::{
-    Against, And, Cell, Each, Filter, Fixed, Hit, Item, Iter, KNearest, Neighborhoods, Neighbors,
-    Octree, PairFilter, Pairs, ParPairs, PerCell, PerItem, PerItemIter, Radius, Select, Selection,
-    Targets, Unfiltered, Within,
+    Against, Along, And, ByDistance, Cell, Each, Filter, Fixed, Hit, Item, Iter, KNearest,
+    Neighborhoods, Neighbors, Octree, PairFilter, Pairs, ParPairs, PerCell, PerItem, PerItemIter,
+    Radius, Select, Selection, Targets, Unfiltered, Within,
 };
-pub use shape::{Aabb, Frustum, Ray, Region, Sphere};
+pub use shape::{Aabb, Cone, Frustum, Ray, Region, RotatedBox, Sphere};
 pub use simd::SimdLevel;
 pub use slide::{Obstacle, Slide, Solid, slide};
 

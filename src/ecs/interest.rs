@@ -7,7 +7,7 @@ use hecs::Entity;
 
 use super::tracked::Tracked;
 use crate::octree::Select;
-use crate::shape::{Aabb, Region, Sphere, vec3};
+use crate::shape::{Region, Sphere, vec3};
 
 /// The entities, or other ids, around a player or a trigger, with enter and leave events.
 ///
@@ -122,7 +122,7 @@ impl<K: Copy + Ord + Hash> Interest<K> {
         found.append_slots(&mut near);
         let ids = others.ids();
         let id = move |slot| ids[slot as usize];
-        let distance = |slot| others.hit(slot).bounds().distance(Aabb::point(position));
+        let distance = |slot| others.hit(slot).distance(position);
         if near.len() > self.limit {
             self.contenders.clear();
             self.contenders.extend(near.iter().filter_map(|&slot| {

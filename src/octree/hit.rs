@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use glam::Vec3;
 
 use super::Octree;
-use crate::shape::Aabb;
+use crate::shape::{Aabb, vec3};
 
 /// An item that a query found. It is a handle, and reads only what is asked for.
 ///
@@ -55,6 +55,12 @@ impl<'a, K, T> Hit<'a, K, T> {
     #[inline(always)]
     pub fn bounds(&self) -> Aabb {
         self.tree.layout.columns.bounds(self.slot)
+    }
+
+    /// How far the item is from `point`: 0 inside a box. This is the measure of every query.
+    #[inline]
+    pub fn distance<const N: usize>(&self, point: impl Into<[f32; N]>) -> f32 {
+        self.bounds().distance(Aabb::point(vec3(point)))
     }
 
     /// The layers that the item is on.

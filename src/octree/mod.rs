@@ -34,8 +34,9 @@ use layout::Layout;
 use parts::Parts;
 use query::KeptGroups;
 pub use query::{
-    Against, And, Each, Filter, Fixed, Iter, KNearest, Neighborhoods, Neighbors, PairFilter, Pairs,
-    ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Targets, Unfiltered, Within,
+    Against, Along, And, ByDistance, Each, Filter, Fixed, Iter, KNearest, Neighborhoods, Neighbors,
+    PairFilter, Pairs, ParPairs, PerItem, PerItemIter, Radius, Select, Selection, Targets,
+    Unfiltered, Within,
 };
 #[cfg(feature = "portal")]
 pub(crate) use query::{Children, Vectors};

@@ -1,7 +1,7 @@
 //! Axis-aligned boxes.
 
 use fearless_simd::{Simd, f32x16};
-use glam::{Vec3, Vec3A};
+use glam::{DVec3, Mat4, Vec3, Vec3A};
 
 use super::{Region, Shape, vec3};
 use crate::simd::{LANES, Real, load};
@@ -32,6 +32,62 @@ impl Aabb {
             min: Vec3::select(swap, b, a),
             max: Vec3::select(swap, a, b),
         }
+    }
+
+    /// The box that reaches `half_extents` from `center` on each side.
+    #[inline]
+    pub fn from_center<const N: usize>(
+        center: impl Into<[f32; N]>,
+        half_extents: impl Into<[f32; N]>,
+    ) -> Self {
+        let (center, half) = (vec3(center), vec3(half_extents));
+        Self::new(center - half, center + half)
+    }
+
+    /// The lengths of the sides.
+    #[inline]
+    pub fn size(&self) -> Vec3 {
+        self.max - self.min
+    }
+
+    /// The box around this one after an affine transform, rounded outwards.
+    ///
+    /// It takes the `Mat4` of any glam version. With a NaN, the result matches nothing.
+    #[must_use]
+    pub fn transformed(&self, matrix: impl AsRef<[f32; 16]>) -> Self {
+        let matrix = Mat4::from_cols_array(matrix.as_ref()).as_dmat4();
+        if !self.is_valid() || !matrix.is_finite() {
+            return Self::point(Vec3::NAN);
+        }
+        let [mut min, mut max] = [matrix.w_axis.truncate(); 2];
+        let corners = self.offsets_from(Vec3::ZERO);
+        for axis in 0..3 {
+            let [a, b] = corners.map(|corner| matrix.col(axis).truncate() * corner[axis]);
+            (min, max) = (min + a.min(b), max + a.max(b));
+        }
+        Self::rounded_outwards(min, max)
+    }
+
+    pub(super) fn rounded_outwards(min: DVec3, max: DVec3) -> Self {
+        let down = |corner: DVec3| {
+            let nearest = corner.as_vec3();
+            Vec3::select(
+                nearest.as_dvec3().cmpgt(corner),
+                nearest.map(f32::next_down),
+                nearest,
+            )
+        };
+        Self {
+            min: down(min),
+            max: -down(-max),
+        }
+    }
+
+    /// The corners less `origin`. They are finite, so that they can be multiplied by 0.
+    #[inline]
+    pub(super) fn offsets_from(&self, origin: Vec3) -> [DVec3; 2] {
+        [self.min, self.max]
+            .map(|corner| corner.clamp(Vec3::MIN, Vec3::MAX).as_dvec3() - origin.as_dvec3())
     }
 
     /// The length of the gap between two boxes: 0 where they touch or overlap.
@@ -74,8 +130,10 @@ impl Aabb {
         self.min.cmple(self.max).all()
     }
 
+    /// The smallest box around both.
     #[inline]
-    pub(crate) fn union(self, other: Self) -> Self {
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
         Self {
             min: self.min.min(other.min),
             max: self.max.max(other.max),

@@ -1,23 +1,27 @@
 //! Geometry. Each test is written once, for one box or for a vector of boxes.
 
 mod aabb;
+mod cone;
 mod frustum;
 pub(crate) mod plane;
 #[cfg(any(feature = "bsp", feature = "portal"))]
 pub(crate) mod polygon;
 mod ray;
 mod region;
+mod rotated_box;
 mod sphere;
 
 use glam::{DVec3, Vec3};
 
 pub use aabb::Aabb;
 pub(crate) use aabb::{Boxes, distance_squared};
+pub use cone::Cone;
 pub use frustum::Frustum;
 pub(crate) use plane::Plane;
 pub use ray::Ray;
 pub use region::Region;
 pub(crate) use region::Shape;
+pub use rotated_box::RotatedBox;
 pub use sphere::Sphere;
 pub(crate) use sphere::{padded_radius, squared_limit};
 

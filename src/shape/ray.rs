@@ -105,6 +105,12 @@ impl Ray {
         self.origin
     }
 
+    /// How far the ray goes: at most `f32::MAX`, and negative for a ray that hits nothing.
+    #[inline]
+    pub fn max_distance(&self) -> f32 {
+        self.max_distance
+    }
+
     /// The direction, of unit length.
     #[inline]
     pub fn direction(&self) -> Vec3 {

@@ -3,6 +3,7 @@
 mod accumulate;
 mod iter;
 mod kept;
+mod lazy;
 mod lists;
 mod map;
 mod nearest;
@@ -19,6 +20,7 @@ mod within;
 
 pub use iter::Iter;
 pub(super) use kept::KeptGroups;
+pub use lazy::{Along, ByDistance};
 pub use lists::Neighbors;
 pub use nearest::KNearest;
 pub use neighbors::{Each, Fixed, Neighborhoods, Radius};

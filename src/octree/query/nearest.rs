@@ -48,7 +48,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     }
 
     #[inline(always)]
-    fn with_query<A>(
+    pub(super) fn with_query<A>(
         &self,
         point: Vec3,
         range: f32,

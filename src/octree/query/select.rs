@@ -4,7 +4,7 @@ use super::nearest::KNearest;
 use super::neighbors::{Each, Fixed, Neighborhoods};
 use super::selection::And;
 use super::within::Within;
-use super::{Filter, Iter, Pairs, PerItem, Selection, Unfiltered};
+use super::{Along, ByDistance, Filter, Iter, Pairs, PerItem, Selection, Unfiltered};
 use crate::octree::{Hit, Octree};
 use crate::shape::{Ray, Region};
 
@@ -70,6 +70,33 @@ macro_rules! queries {
             range: f32,
         ) -> KNearest<'a, K, T> {
             Selection::k_nearest(&$self.select(), point, k, range)
+        }
+
+        /// The nearest item by your own measure. See [`Selection::nearest_with`].
+        #[inline]
+        $vis fn nearest_with<$($lifetime,)? const N: usize>(
+            $self: $receiver,
+            point: impl Into<[f32; N]>,
+            range: f32,
+            exact: impl FnMut(Hit<'a, K, T>) -> Option<f32>,
+        ) -> Option<(Hit<'a, K, T>, f32)> {
+            Selection::nearest_with(&$self.select(), point, range, exact)
+        }
+
+        /// The items within `range`, nearest first and lazily. See [`Selection::by_distance`].
+        #[inline]
+        $vis fn by_distance<$($lifetime,)? const N: usize>(
+            $self: $receiver,
+            point: impl Into<[f32; N]>,
+            range: f32,
+        ) -> ByDistance<'a, K, T, $filter> {
+            $self.select().by_distance(point, range)
+        }
+
+        /// The items along a ray, first hit first and lazily. See [`Selection::along`].
+        #[inline]
+        $vis fn along<$($lifetime)?>($self: $receiver, ray: Ray) -> Along<'a, K, T, $filter> {
+            $self.select().along(ray)
         }
 
         /// The first item along a ray, and its distance. See [`Selection::raycast`].

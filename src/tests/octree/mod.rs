@@ -10,6 +10,7 @@ mod invariants;
 mod kernels;
 mod oracle;
 mod properties;
+mod regions;
 mod teams;
 mod totals;
 mod views;

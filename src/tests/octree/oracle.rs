@@ -4,7 +4,9 @@ use std::cell::Cell;
 
 use fastrand::Rng;
 use hecs_spatial::glam::{Vec3, camera};
-use hecs_spatial::{Aabb, Filter, Frustum, Hit, Ray, Region, Select, Selection, SimdLevel, Sphere};
+use hecs_spatial::{
+    Aabb, Cone, Filter, Frustum, Hit, Ray, Region, RotatedBox, Select, Selection, SimdLevel, Sphere,
+};
 use rayon::prelude::*;
 use scenes::{Body, Tree};
 
@@ -182,6 +184,14 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
             self.check_ray(ray);
             self.check_ray(ray.sweeping(scenes::in_cube(rng, 3.0).floor() * 0.25));
             self.check_frustum(at, rng);
+            let cone = Cone::new(at, along, rng.f32() * 3.3, radius);
+            let turned = RotatedBox::new(
+                at,
+                scenes::in_cube(rng, 1.0) * radius,
+                scenes::direction(rng).extend(0.5),
+            );
+            let region: &dyn Region = if rng.bool() { &cone } else { &turned };
+            self.check_region(region, &self.ids(|bounds| region.intersects(&bounds)));
         }
         self.check_passes(rng);
     }
@@ -229,6 +239,28 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
             found.iter().map(|found| found.1).collect::<Vec<_>>(),
             expected
         );
+        let lazy: Vec<_> = self.selection.by_distance(at, range).take(k).collect();
+        assert!(
+            lazy.iter()
+                .map(|found| found.1)
+                .eq(expected.iter().copied())
+        );
+        assert!(
+            lazy.iter()
+                .all(|&(hit, distance)| hit.distance(at) == distance)
+        );
+        self.check_members(lazy.iter().map(|found| found.0));
+        let longer =
+            |id: u32, distance: f32| (!id.is_multiple_of(4)).then_some(distance * (id % 4) as f32);
+        let all = self
+            .bodies
+            .iter()
+            .filter_map(|body| longer(body.id, distance(from, body.bounds)));
+        let own = self
+            .selection
+            .nearest_with(at, range, |hit| longer(hit.id(), hit.distance(at)));
+        assert_eq!(own.map(|own| own.1), least(all, 1, range).pop());
+
         let nearest = self.selection.nearest(at, range);
         assert_eq!(nearest.map(|found| found.1), expected.first().copied());
         for (hit, reported) in found.iter().chain(&nearest) {
@@ -262,6 +294,18 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
             hits().map(|hit| hit.1).reduce(f32::min)
         );
         assert!(first.is_none_or(|(hit, distance)| hits().any(|it| it == (hit.id(), distance))));
+
+        let pierced: Vec<_> = self.selection.along(ray).take(150).collect();
+        let expected = least(hits().map(|hit| hit.1.abs()), 150, f32::INFINITY);
+        assert!(
+            pierced.iter().map(|found| found.1).eq(expected) && pierced.first() == first.as_ref()
+        );
+        assert!(
+            pierced
+                .iter()
+                .all(|&(hit, distance)| ray.hit(hit.bounds()) == Some(distance))
+        );
+        self.check_members(pierced.iter().map(|found| found.0));
 
         let solid = self.selection.raycast_with(ray, |hit| {
             ray.hit(hit.bounds()).filter(|_| hit.id() % 3 == 0)
