@@ -192,6 +192,9 @@ fn check(
     scene.look(camera.eye, &camera.frustum(), visibility);
     scene.illuminate(visibility, lighting);
 
+    let lit = lighting.lights().flat_map(|light| light.lit(index));
+    assert!((visibility.entities(index).chain(lit)).all(|hit| index.get(hit.id()) == Some(hit)));
+
     let drawn = ids(visibility.entities(index));
     let air = strict.seen_points(&camera, rng, 60);
     for &at in &air {
@@ -275,6 +278,25 @@ fn nothing_is_culled_with_thick_walls_gaps_and_misplaced_portals() {
     check_buildings(true);
 }
 
+/// Removes a few entities, and puts a few in the places of others.
+fn change(index: &mut Octree<usize>, rng: &mut Rng) {
+    let item = |hit: Hit<usize>| (hit.id(), Item::aabb(hit.bounds().min, hit.bounds().max));
+    let before = Vec::from_iter(index.iter().map(item));
+    if before.is_empty() {
+        return;
+    }
+    let mut any = || before[rng.usize(..before.len())];
+    for _ in 0..before.len() / 50 {
+        index.remove(any().0);
+        index.insert(any().0, any().1);
+    }
+    index.update_from(
+        [(any().0, any().1)]
+            .into_iter()
+            .filter(|_| before.len() % 2 == 0),
+    );
+}
+
 fn check_buildings(is_rough: bool) {
     const CAMERAS: usize = 10;
     let (mut results, mut tally) = (Default::default(), [0; 3]);
@@ -293,6 +315,9 @@ fn check_buildings(is_rough: bool) {
             case.lamps[0] = case.lamp(rng);
             level.set_lights(case.lamps.iter().map(Lamp::light));
             check(&case, &mut level, rng, &mut results, &mut tally);
+            if seed % 20 == 0 {
+                change(&mut case.index, rng);
+            }
         }
     }
     println!("seen, lit and shadowing from hiding: {tally:?}");
@@ -368,46 +393,6 @@ fn a_selection_gives_its_part_of_what_the_whole_index_does() {
             let casters = ids(light.casters(&index));
             assert!(casters.is_subset(&part(lit)));
             assert!(casters.is_superset(&(&part(lit) & &part(&whole.drawn))));
-        }
-    }
-}
-
-#[test]
-fn an_index_that_has_changed_gives_what_a_fresh_one_does() {
-    for seed in seeds(60) {
-        let rng = &mut Rng::with_seed(seed);
-        let case = Case::new(rng, seed % 2 == 0);
-        let item = |hit: Hit<usize>| Item::aabb(hit.bounds().min, hit.bounds().max);
-        let (mut index, hits) = (case.index.clone(), Vec::from_iter(&case.index));
-        let mut any = || hits[rng.usize(..hits.len())];
-        index.update_from([any().id(), any().id()].map(|id| (id, item(any()))));
-        for _ in 0..hits.len() / 16 {
-            index.remove(any().id());
-            index.insert(any().id(), item(any()));
-        }
-        let fresh: Octree<usize> = index.iter().map(|hit| (hit.id(), item(hit))).collect();
-        let (mut level, camera) = (case.building.level().0, case.camera(rng));
-        level.set_lights(case.lamps.iter().map(Lamp::light));
-        let ids: HashSet<_> = fresh.iter().map(|hit| hit.id()).collect();
-        let [changed, fresh] =
-            [index, fresh].map(|index| look_with(&mut level, &index, camera.eye, camera.frustum()));
-        assert_eq!(
-            (changed.sectors, changed.drawn),
-            (fresh.sectors, fresh.drawn)
-        );
-        assert_eq!(changed.lights.len(), fresh.lights.len());
-        for ((_, lit, _), (_, expected, _)) in changed.lights.iter().zip(&fresh.lights) {
-            // In a crowd, whole leaves count as lit, and the two trees have different leaves.
-            let is_live_once =
-                lit.is_sorted_by(|a, b| a < b) && lit.iter().all(|&id| ids.contains(&id));
-            assert!(is_live_once, "seed {seed}");
-            assert!(
-                lit == expected || hits.len() > 1000,
-                "seed {seed}: {} and {} of {}",
-                lit.len(),
-                expected.len(),
-                hits.len()
-            );
         }
     }
 }
