@@ -98,7 +98,7 @@ impl Sweep<'_> {
         let motion = Motion {
             step: direction,
             // A direction along a slope is only parallel to within its rounding.
-            doubt: direction.abs() * (4.0 * ROUNDING),
+            error: direction.abs() * (4.0 * ROUNDING),
             // A distance that was rounded to `f32` finds the same face again as a limit.
             touch_by: length * (1.0 + ROUNDING / 2.0),
             press_before: f64::INFINITY,

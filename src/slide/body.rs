@@ -27,7 +27,7 @@ pub(crate) struct Body {
 pub(crate) struct Motion {
     pub step: DVec3,
     /// How far rounding may have put the step off, on each axis.
-    pub doubt: DVec3,
+    pub error: DVec3,
     /// A strike is of interest only within these times, which are in lengths of the step.
     pub touch_by: f64,
     pub press_before: f64,
@@ -110,7 +110,7 @@ impl Motion {
     pub fn precise(step: DVec3, length: f64) -> Self {
         Self {
             step,
-            doubt: DVec3::splat(length * 1e-12),
+            error: DVec3::splat(length * 1e-12),
             touch_by: 1.0,
             press_before: f64::INFINITY,
         }

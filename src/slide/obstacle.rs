@@ -107,7 +107,7 @@ impl Obstacle {
         self.along_axes(body.center, |axis, low, high| {
             let (speed, size) = (axis.dot(motion.step), axis.abs());
             let core = size.dot(body.core);
-            if speed.abs() <= size.dot(motion.doubt) {
+            if speed.abs() <= size.dot(motion.error) {
                 return (low <= core && high >= -core).then_some(());
             }
             let (axis, near, far) = if speed > 0.0 {

@@ -12,7 +12,6 @@ mod oracle;
 mod properties;
 mod regions;
 mod teams;
-mod totals;
 mod views;
 mod work;
 mod world;

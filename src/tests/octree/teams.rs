@@ -7,15 +7,9 @@ use hecs_spatial::glam::Vec3;
 use hecs_spatial::{Hit, Neighbors};
 use rayon::prelude::*;
 
-use super::totals::check_kernel;
+use super::oracle::{check_kernel, sorted};
 
 type Found<'a> = Hit<'a, u32, u32>;
-
-fn sorted<E: Ord>(items: impl Iterator<Item = E>) -> Vec<E> {
-    let mut items: Vec<_> = items.collect();
-    items.sort_unstable();
-    items
-}
 
 #[test]
 fn against_finds_what_a_filter_does() {

@@ -2,14 +2,12 @@
 
 #![no_main]
 // The tests use the rest of these modules.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
 #[path = "../../octree/invariants.rs"]
 mod invariants;
-#[path = "../../octree/oracle.rs"]
+#[path = "../../octree/oracle/mod.rs"]
 mod oracle;
-#[path = "../../octree/totals.rs"]
-mod totals;
 
 use fuzz::Input;
 use hecs_spatial::glam::{Mat4, Vec3};

@@ -90,7 +90,8 @@ impl<'a> Field<'a> {
             .map(|hit| (hit.id(), Item::point(hit.position())));
         let (fresh, radius): (Octree<u32>, _) = (items.collect(), self.radius);
         let probes = scenes::probes(&self.points, PROBES, radius);
-        let queries: [&dyn Fn(&Octree<u32>, Vec3) -> f32; 3] = [
+        type Query<'q> = &'q dyn Fn(&Octree<u32>, Vec3) -> f32;
+        let queries: [Query; 3] = [
             &|tree, at| Incremental::within(tree, at, radius) as f32,
             &|tree, at| {
                 tree.k_nearest(at, 8, f32::INFINITY)
