@@ -70,15 +70,17 @@ impl<T: Copy + Send + Sync> WorldIndex<T> {
 }
 
 /// The entities that match a query, and the closure that makes their items.
-struct Entities<'a, 'w, Q: Query, F> {
-    world: &'w World,
+///
+/// `B` is always a `QueryBorrow`. Naming it here crashes rustdoc 1.95 as it works out auto traits.
+struct Entities<'a, B, F> {
+    world: &'a World,
     len: usize,
-    query: &'a mut QueryBorrow<'w, (Entity, Q)>,
+    query: &'a mut B,
     item: &'a F,
 }
 
-impl<'a, 'w, Q: Query, F> Entities<'a, 'w, Q, F> {
-    fn new(world: &'w World, query: &'a mut QueryBorrow<'w, (Entity, Q)>, item: &'a F) -> Self {
+impl<'a, 'w, Q: Query, F> Entities<'a, QueryBorrow<'w, (Entity, Q)>, F> {
+    fn new(world: &'a World, query: &'a mut QueryBorrow<'w, (Entity, Q)>, item: &'a F) -> Self {
         let len = query.iter().len();
         Self {
             world,
@@ -89,7 +91,7 @@ impl<'a, 'w, Q: Query, F> Entities<'a, 'w, Q, F> {
     }
 }
 
-impl<'a, Q: Query, T, F> Source<Entity, T> for Entities<'a, '_, Q, F>
+impl<'a, Q: Query, T, F> Source<Entity, T> for Entities<'a, QueryBorrow<'_, (Entity, Q)>, F>
 where
     F: Fn(Q::Item<'_>) -> Item<T> + Sync,
     for<'q> Q::Item<'q>: Send,
