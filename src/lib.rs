@@ -42,6 +42,7 @@
 
 #[cfg(feature = "bsp")]
 pub mod bsp;
+mod debug;
 mod ecs;
 pub mod lanes;
 mod memory;

@@ -10,11 +10,12 @@ use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Deref;
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use rayon::prelude::*;
 
 use crate::memory::take_front;
+use crate::pool::lock;
 
 /// Allocators reuse blocks smaller than this well enough.
 const WORTH_KEEPING: usize = 32 << 10;
@@ -56,13 +57,11 @@ impl Drop for Block {
 #[derive(Default)]
 pub(crate) struct Recycler(std::sync::OnceLock<Arc<Mutex<Vec<Block>>>>);
 
-fn lock(blocks: &Mutex<Vec<Block>>) -> MutexGuard<'_, Vec<Block>> {
-    blocks.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Recycler {
     pub fn heap_size(&self) -> usize {
-        let size = |blocks: &Arc<_>| lock(blocks).iter().map(|block| block.layout.size()).sum();
+        let size = |blocks: &Arc<Mutex<Vec<Block>>>| {
+            lock(blocks).iter().map(|block| block.layout.size()).sum()
+        };
         self.0.get().map_or(0, size)
     }
 

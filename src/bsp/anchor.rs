@@ -26,7 +26,7 @@ impl Anchor {
         let bounds = Aabb::around(corners.copied());
         let farthest = bounds.min.abs().max(bounds.max.abs());
         // Floats within a factor of two of each other subtract exactly.
-        let is_far = (bounds.max - bounds.min).cmplt(farthest / 2.0) & bounds.min.cmple(bounds.max);
+        let is_far = bounds.size().cmplt(farthest / 2.0) & bounds.min.cmple(bounds.max);
         let grain = farthest.map(|value| value.next_up() - value);
         Self {
             origin: Vec3::select(is_far, bounds.center(), Vec3::ZERO),

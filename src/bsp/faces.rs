@@ -8,7 +8,7 @@ use super::piece::CAPACITY;
 use super::slab::Slab;
 use crate::Obstacle;
 use crate::memory::bytes;
-use crate::octree::COORDINATE_LIMIT;
+use crate::octree::is_placeable;
 use crate::shape::magnitude;
 use crate::shape::polygon::{area_vector, centroid, is_convex, is_degenerate};
 
@@ -126,7 +126,7 @@ impl FaceMaker {
             if number == MAX_CORNERS {
                 return Err(Flaw::TooManyCorners);
             }
-            if !corner.abs().cmple(Vec3::splat(COORDINATE_LIMIT)).all() {
+            if !is_placeable(corner.into()).all() {
                 return Err(Flaw::NotFinite);
             }
             if self.outline.last() != Some(&corner.as_dvec3()) {

@@ -1,12 +1,12 @@
 //! A value for each cell, summed up from the items.
 
-use std::fmt;
 use std::ops::Index;
 
 use rayon::prelude::*;
 
 use super::node::{FANOUT, Node};
 use super::{Cell, Hit, Octree};
+use crate::debug::debug_by_name;
 use crate::simd::ones;
 
 /// Below this many nodes, one thread is done before a second has woken.
@@ -89,8 +89,4 @@ impl<A, K, T> Index<Cell<'_, K, T>> for PerCell<A> {
     }
 }
 
-impl<A> fmt::Debug for PerCell<A> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PerCell").finish_non_exhaustive()
-    }
-}
+debug_by_name!(PerCell<A>);

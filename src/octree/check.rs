@@ -88,7 +88,7 @@ impl<K: Ord, T> Octree<K, T> {
             };
             for slot in slots.clone() {
                 let bounds = layout.columns.bounds(slot);
-                let longest = (bounds.max - bounds.min).max_element();
+                let longest = bounds.size().max_element();
                 assert!(longest < 2.0 * class.padding, "6: padding");
                 assert!(smaller.is_none_or(|most| longest >= most), "2: size");
                 let corner = Aabb::point(if slot % 2 == 0 {

@@ -1,12 +1,18 @@
 //! What goes into the index.
 
-use glam::Vec3;
+use glam::{BVec3A, Vec3, Vec3A};
 
 use super::columns::DEFAULT_LAYERS;
 use crate::shape::{Aabb, vec3};
 
 /// Coordinates up to this size keep every squared distance finite.
 pub(crate) const COORDINATE_LIMIT: f32 = 1e18;
+
+/// Which coordinates are within that limit. A NaN is not.
+#[inline(always)]
+pub(crate) fn is_placeable(center: Vec3A) -> BVec3A {
+    center.abs().cmple(Vec3A::splat(COORDINATE_LIMIT))
+}
 
 /// A point or a box, with its layers and a copy of whatever queries should be able to read.
 #[derive(Clone, Copy, Debug, PartialEq)]

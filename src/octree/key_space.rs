@@ -29,7 +29,7 @@ pub(super) struct KeySpace {
 impl KeySpace {
     /// The key space for these bounds, unless they are too small for keys to tell anything apart.
     pub fn fit(bounds: Aabb) -> Option<Self> {
-        let extent = bounds.max - bounds.min;
+        let extent = bounds.size();
         if extent.max_element() < SMALLEST {
             return None;
         }

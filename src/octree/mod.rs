@@ -27,9 +27,11 @@ pub(crate) use build::{MakeItem, Source};
 pub use cell::Cell;
 pub use hit::Hit;
 pub(crate) use id_table::{IdTable, hash_of};
-#[cfg(any(feature = "bsp", feature = "portal"))]
+#[cfg(feature = "portal")]
 pub(crate) use item::COORDINATE_LIMIT;
 pub use item::Item;
+#[cfg(any(feature = "bsp", feature = "portal"))]
+pub(crate) use item::is_placeable;
 use layout::Layout;
 use parts::Parts;
 use query::KeptGroups;

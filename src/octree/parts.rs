@@ -12,6 +12,7 @@ use super::entry::KeyMark;
 use super::id_table::IdTable;
 use super::{Hit, Octree};
 use crate::memory::bytes;
+use crate::pool::lock;
 
 #[derive(Clone)]
 pub(super) struct Part {
@@ -64,7 +65,7 @@ impl Parts {
 
     pub fn heap_size(&self) -> usize {
         let each = self.tables.iter().map(|table| {
-            let spare = table.spare.lock().map_or(0, |spare| spare.heap_size());
+            let spare = lock(&table.spare).heap_size();
             spare + table.filled.get().map_or(0, IdTable::heap_size)
         });
         bytes(&self.list) + bytes(&self.tables) + each.sum::<usize>()
@@ -98,11 +99,7 @@ impl LazyTable {
     fn get<K: Hash + Eq>(&self, ids: &[K]) -> &IdTable {
         // Serial: a pool thread that waited in here could steal a job that asks for the table.
         self.filled.get_or_init(|| {
-            let spare = self
-                .spare
-                .lock()
-                .map(|mut spare| std::mem::take(&mut *spare));
-            let mut table = spare.unwrap_or_default();
+            let mut table = std::mem::take(&mut *lock(&self.spare));
             table.fill(ids, |id| id);
             table
         })

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{LevelError, PortalId, ROUNDING};
 use crate::Aabb;
-use crate::octree::COORDINATE_LIMIT;
+use crate::octree::is_placeable;
 use crate::shape::magnitude;
 use crate::shape::polygon::{area_vector, centroid, edges, is_convex, is_degenerate};
 
@@ -34,7 +34,7 @@ impl Opening {
         let corners = corners.take(MAX_CORNERS + 1).map(Vec3::as_dvec3);
         let mut corners: SmallVec<[DVec3; 4]> = corners.collect();
         require(corners.len() <= MAX_CORNERS, LevelError::TooManyCorners)?;
-        let in_range = |at: &DVec3| at.abs().cmple(DVec3::splat(COORDINATE_LIMIT.into())).all();
+        let in_range = |at: &DVec3| is_placeable(at.as_vec3().into()).all();
         require(corners.iter().all(in_range), LevelError::NotFinite)?;
         let area = area_vector(&corners);
         require(!is_degenerate(&corners, area), LevelError::Degenerate)?;

@@ -64,7 +64,7 @@ impl Sector {
 
         // A gap as large as a room is a corridor, and says nothing of the other walls.
         let gap = portals.clone().map(|portal| portal.gap).reduce(f32::max);
-        self.margin = (gap.unwrap_or(widest_margin)).min((own.max - own.min).min_element() / 2.0);
+        self.margin = (gap.unwrap_or(widest_margin)).min(own.size().min_element() / 2.0);
         let long = portals.clone().filter(|portal| portal.gap > self.margin);
         self.tunnels = long.map(|portal| portal.opening.bounds).collect();
         let doorways = portals.map(|portal| portal.opening.bounds);

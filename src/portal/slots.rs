@@ -8,6 +8,7 @@ use std::ops::Range;
 use bitvec::prelude::*;
 use fearless_simd::{Level, mask32x16, prelude::*};
 
+use crate::memory::grow;
 use crate::simd::{LANES, append, counting_from, dispatch};
 
 const WORD: u32 = usize::BITS;
@@ -162,7 +163,7 @@ impl SlotLists {
     pub fn push(&mut self, level: Level, set: &SlotSet, among: [&SlotSet; 2]) -> Range<usize> {
         let start = self.len;
         let room = start + set.used * WORD as usize;
-        self.slots.resize(self.slots.len().max(room), 0);
+        grow(&mut self.slots, room);
         let slots = &mut self.slots[..];
         let [own, first, second] = [set, among[0], among[1]].map(|set| set.bits.as_raw_slice());
         self.len = dispatch!(level, simd => {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::reach::{in_front, wholly_in_front, widened};
 use super::{LevelError, SectorId, hull};
-use crate::octree::COORDINATE_LIMIT;
+use crate::octree::{COORDINATE_LIMIT, is_placeable};
 use crate::shape::{Boxes, Plane};
 use crate::simd::bits;
 use crate::{Aabb, Region};
@@ -45,7 +45,7 @@ impl Space {
     }
 
     pub fn of_corners(id: SectorId, corners: Vec<Vec3>) -> Result<Self, LevelError> {
-        let in_range = |at: &Vec3| at.abs().cmple(Vec3::splat(COORDINATE_LIMIT)).all();
+        let in_range = |at: &Vec3| is_placeable(at.to_vec3a()).all();
         if let Some(i) = corners.iter().position(|at| !in_range(at)) {
             return Err(LevelError::BadCorner(id, i));
         }

@@ -1,6 +1,5 @@
 //! A tree as a list of uniform cubes, and back.
 
-use std::fmt;
 use std::iter::FusedIterator;
 
 use glam::IVec3;
@@ -11,6 +10,7 @@ use super::iter::{Content, Voxels};
 use super::root::LOWEST_ROOT;
 use super::store::sole;
 use super::{VoxelError, VoxelOctree};
+use crate::debug::debug_by_name;
 
 /// The uniform cubes of a [`VoxelOctree`], in Z order: each one's lowest voxel, side and value.
 #[derive(Clone)]
@@ -139,8 +139,4 @@ impl<V: Copy + Eq> Iterator for Cubes<'_, V> {
 
 impl<V: Copy + Eq> FusedIterator for Cubes<'_, V> {}
 
-impl<V> fmt::Debug for Cubes<'_, V> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cubes").finish_non_exhaustive()
-    }
-}
+debug_by_name!(Cubes<'a, V>);

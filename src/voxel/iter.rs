@@ -1,6 +1,5 @@
 //! Iteration over the voxels in a box.
 
-use std::fmt;
 use std::iter::FusedIterator;
 
 use glam::IVec3;
@@ -8,6 +7,7 @@ use glam::IVec3;
 use super::VoxelOctree;
 use super::grid::{BRICK, CHUNK, LEVELS, Span, child_corner, has, rank, take_first};
 use super::store::{Node, Store};
+use crate::debug::debug_by_name;
 
 /// The voxels of a [`VoxelOctree`], or of a box in it, each with its value, in Z order.
 #[derive(Clone)]
@@ -121,11 +121,7 @@ impl<V: Copy + Eq> Iterator for Voxels<'_, V> {
 
 impl<V: Copy + Eq> FusedIterator for Voxels<'_, V> {}
 
-impl<V> fmt::Debug for Voxels<'_, V> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Voxels").finish_non_exhaustive()
-    }
-}
+debug_by_name!(Voxels<'a, V>);
 
 impl<'a, V: Copy + Eq> IntoIterator for &'a VoxelOctree<V> {
     type Item = (IVec3, V);

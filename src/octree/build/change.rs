@@ -2,7 +2,8 @@
 
 use std::hash::Hash;
 
-use super::gather::{Source, is_placeable};
+use super::gather::Source;
+use crate::octree::item::is_placeable;
 use crate::octree::layout::Layout;
 use crate::octree::parts::Parts;
 use crate::octree::{Hit, Item, Octree};

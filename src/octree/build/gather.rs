@@ -11,7 +11,7 @@ use super::staged::{Record, Rows, Staged};
 use crate::memory::bytes;
 use crate::octree::dead::DeadSlots;
 use crate::octree::entry::CLASSES;
-use crate::octree::item::{COORDINATE_LIMIT, Item};
+use crate::octree::item::{Item, is_placeable};
 use crate::octree::node::LEAF;
 use crate::shape::Aabb;
 
@@ -144,11 +144,6 @@ impl<K: Copy, T: Copy> Chunk<K, T> {
         }
         self.items.truncate(len);
     }
-}
-
-#[inline(always)]
-pub(super) fn is_placeable(center: Vec3A) -> BVec3A {
-    center.abs().cmple(Vec3A::splat(COORDINATE_LIMIT))
 }
 
 /// The chunks of this rebuild, and any more that an earlier one needed.

@@ -13,6 +13,7 @@ use super::leaves::{Output, break_ties, rank};
 use super::nodes::{Child, Nodes, Prefix, Siblings};
 use super::partition::{Keys, Task};
 use super::worker::{BINS, Entry, Worker, Workers};
+use crate::memory::grow;
 use crate::octree::key_space::KeySpace;
 use crate::octree::node::{LEAF, NONE};
 
@@ -182,7 +183,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
 
         // These hold counts, then starts, and after the items have moved, each bin's end.
         let (first, stack) = (self.bins_used, &mut self.worker.bin_ends);
-        stack.resize(stack.len().max(first + BINS), 0);
+        grow(stack, first + BINS);
         let ends = &mut stack[first..first + BINS];
         ends[..count].fill(0);
         entries.iter().for_each(|entry| ends[bin(entry.key())] += 1);

@@ -1,12 +1,13 @@
 //! Each thread's buffers. They are small, and stay in its cache from task to task.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::nodes::Child;
 use super::staged::Staged;
 use crate::memory::bytes;
 use crate::octree::columns::InUse;
 use crate::octree::node::LEAF;
+use crate::pool::lock;
 
 /// The most bins in one counting pass.
 pub(super) const BINS: usize = 1024;
@@ -129,9 +130,4 @@ impl<K, T> Workers<K, T> {
         });
         bytes(&self.0) + each.sum::<usize>()
     }
-}
-
-/// Only a panic in the user's `Ord` poisons a worker, and every task starts it afresh.
-fn lock<W>(worker: &Mutex<W>) -> MutexGuard<'_, W> {
-    worker.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,6 +4,7 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 
 use super::{Filter, Selection, Unfiltered};
+use crate::debug::debug_by_name;
 use crate::octree::walk::cursor::Cursor;
 use crate::octree::{Hit, Octree};
 
@@ -89,4 +90,4 @@ impl<'a, K, T> IntoIterator for &'a Octree<K, T> {
     }
 }
 
-super::debug_by_name!(Iter<'a, K, T, F>);
+debug_by_name!(Iter<'a, K, T, F>);

@@ -4,9 +4,10 @@
 //! costs memory and some time, so it starts only when a pass is seen to repeat. It never changes
 //! a result.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::octree::walk::join::Groups;
+use crate::pool::lock;
 
 /// How many different passes are remembered.
 const PASSES: usize = 4;
@@ -59,7 +60,7 @@ pub(in crate::octree) struct KeptGroups(Mutex<Vec<Remembered>>);
 
 impl KeptGroups {
     pub fn heap_size(&self) -> usize {
-        let passes = self.lock();
+        let passes = lock(&self.0);
         let parts = passes
             .iter()
             .flat_map(|pass| pass.parts.as_deref())
@@ -69,7 +70,7 @@ impl KeptGroups {
 
     /// Notes that a pass is starting.
     pub(super) fn begin(&self, key: PassKey, stamps: [u64; 2]) -> Keeping {
-        let mut passes = self.lock();
+        let mut passes = lock(&self.0);
         let Some(pass) = passes.iter_mut().find(|pass| pass.key == key) else {
             if passes.len() == PASSES {
                 // One that repeats outlasts those that do not.
@@ -102,16 +103,12 @@ impl KeptGroups {
     }
 
     pub(super) fn keep(&self, key: PassKey, stamps: [u64; 2], parts: Vec<Part>) {
-        let mut passes = self.lock();
+        let mut passes = lock(&self.0);
         if let Some(pass) = passes
             .iter_mut()
             .find(|pass| pass.key == key && pass.stamps == stamps)
         {
             (pass.parts, pass.is_current) = (Some(Arc::new(parts)), true);
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Remembered>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

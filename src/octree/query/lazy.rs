@@ -9,6 +9,7 @@ use std::iter::FusedIterator;
 use glam::Vec3;
 
 use super::{Filter, Selection, Unfiltered};
+use crate::debug::debug_by_name;
 use crate::octree::Hit;
 use crate::octree::walk::closest::{Ranking, raycast};
 use crate::shape::{Ray, vec3};
@@ -240,5 +241,5 @@ impl<K, T, F: Clone> Clone for Along<'_, K, T, F> {
     }
 }
 
-super::debug_by_name!(ByDistance<'a, K, T, F>);
-super::debug_by_name!(Along<'a, K, T, F>);
+debug_by_name!(ByDistance<'a, K, T, F>);
+debug_by_name!(Along<'a, K, T, F>);

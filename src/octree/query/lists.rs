@@ -3,6 +3,7 @@
 use std::iter::FusedIterator;
 use std::ops::Range;
 
+use crate::debug::debug_by_name;
 use crate::octree::walk::batch::{Batch, Sides};
 use crate::octree::walk::closest::Packets;
 use crate::octree::walk::cursor::Cursor;
@@ -153,4 +154,4 @@ impl<K, T> Clone for Neighbors<'_, '_, K, T> {
     }
 }
 
-super::debug_by_name!(Neighbors<'n, 'a, K, T>);
+debug_by_name!(Neighbors<'n, 'a, K, T>);

@@ -6,6 +6,7 @@ use std::ops::Range;
 use glam::Vec3;
 
 use super::{Filter, Selection};
+use crate::debug::debug_by_name;
 use crate::octree::node::NONE;
 use crate::octree::walk::closest::{NearestQuery, Ranking};
 use crate::octree::{Hit, Octree};
@@ -115,4 +116,4 @@ impl<K, T> Clone for KNearest<'_, K, T> {
     }
 }
 
-super::debug_by_name!(KNearest<'a, K, T>);
+debug_by_name!(KNearest<'a, K, T>);

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::lists::{Lists, Neighbors};
 use super::selection::And;
 use super::{Against, Filter, PairFilter, PerItem, Select, Selection, Unfiltered};
+use crate::debug::debug_by_name;
 use crate::octree::Hit;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::cursor::Cursor;
@@ -269,5 +270,5 @@ where
     }
 }
 
-super::debug_by_name!(Each<G>);
-super::debug_by_name!(Neighborhoods<A, B, R, P>);
+debug_by_name!(Each<G>);
+debug_by_name!(Neighborhoods<A, B, R, P>);

@@ -1,6 +1,7 @@
 //! Which pairs of items a pass leaves out.
 
 use super::{And, Unfiltered};
+use crate::debug::debug_by_name;
 use crate::octree::Hit;
 
 /// The filter of a pass, from [`filter`](crate::Neighborhoods::filter) and
@@ -98,4 +99,4 @@ impl<P: Targets> Targets for &P {
     }
 }
 
-super::debug_by_name!(Against<P, G>);
+debug_by_name!(Against<P, G>);

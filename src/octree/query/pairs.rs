@@ -7,6 +7,7 @@ use rayon::iter::plumbing::UnindexedConsumer;
 use rayon::prelude::*;
 
 use super::{Against, Filter, Select, Selection, Targets, Unfiltered};
+use crate::debug::debug_by_name;
 use crate::octree::Hit;
 use crate::octree::walk::View;
 use crate::octree::walk::batch::{Batch, Sides};
@@ -297,5 +298,5 @@ where
     }
 }
 
-super::debug_by_name!(Pairs<A, B, P>);
-super::debug_by_name!(ParPairs<A, B, P>);
+debug_by_name!(Pairs<A, B, P>);
+debug_by_name!(ParPairs<A, B, P>);

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::iter::FusedIterator;
 
+use crate::debug::debug_by_name;
 use crate::octree::Octree;
 use crate::pool::in_pool_if;
 use crate::recycle::Buffer;
@@ -161,4 +162,4 @@ impl<K, R> Clone for PerItemIter<'_, K, R> {
     }
 }
 
-super::debug_by_name!(PerItemIter<'a, K, R>);
+debug_by_name!(PerItemIter<'a, K, R>);

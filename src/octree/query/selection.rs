@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use super::Targets;
+use crate::debug::debug_by_name;
 use crate::octree::walk::View;
 use crate::octree::walk::batch::Subjects;
 use crate::octree::{Hit, Octree};
@@ -209,4 +210,4 @@ impl<K, T, F> fmt::Debug for Selection<'_, K, T, F> {
     }
 }
 
-super::debug_by_name!(And<F, G>);
+debug_by_name!(And<F, G>);

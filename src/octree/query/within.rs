@@ -4,6 +4,7 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 
 use super::{Filter, Selection};
+use crate::debug::debug_by_name;
 use crate::octree::Hit;
 use crate::octree::walk::region::Scan;
 use crate::shape::Region;
@@ -100,4 +101,4 @@ impl<K, T, F: Clone, R: Clone> Clone for Within<'_, K, T, F, R> {
     }
 }
 
-super::debug_by_name!(Within<'a, K, T, F, R>);
+debug_by_name!(Within<'a, K, T, F, R>);

@@ -96,8 +96,7 @@ impl Nearby {
             };
             let near = Near { bounds, limit };
             // Splitting helps if the subjects are far apart, or one has a much longer radius.
-            let loose =
-                end - first > 1 && (bounds.max - bounds.min).max_element() + radius > 2.0 * least;
+            let loose = end - first > 1 && bounds.size().max_element() + radius > 2.0 * least;
 
             self.walk
                 .enter(simd, sides.others.layout, Some(near.reach()));
