@@ -5,6 +5,7 @@ use std::ops::{Add, BitAnd, BitOr, Mul, Sub};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, mask32x16, u32x16};
+use glam::{BVec3A, Vec3A};
 
 /// Lanes in a vector at every level, so that no order can depend on the register width.
 pub(crate) const LANES: usize = 16;
@@ -50,6 +51,11 @@ pub(crate) trait Real:
     fn lesser(self, other: Self) -> Self;
     /// The larger of the two, neither of which may be NaN.
     fn greater(self, other: Self) -> Self;
+    /// The square root.
+    #[expect(dead_code)]
+    fn root(self) -> Self;
+    /// Without its sign.
+    fn magnitude(self) -> Self;
     /// `self <= other`.
     fn le(self, other: Self) -> Self::Mask;
     /// `self < other`.
@@ -72,6 +78,14 @@ impl Real for f32 {
     #[inline(always)]
     fn greater(self, other: f32) -> f32 {
         if self > other { self } else { other }
+    }
+    #[inline(always)]
+    fn root(self) -> f32 {
+        self.sqrt()
+    }
+    #[inline(always)]
+    fn magnitude(self) -> f32 {
+        self.abs()
     }
     #[inline(always)]
     fn le(self, other: f32) -> bool {
@@ -103,6 +117,14 @@ impl<S: Simd> Real for f32x16<S> {
         self.max(other)
     }
     #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.abs()
+    }
+    #[inline(always)]
     fn le(self, other: Self) -> mask32x16<S> {
         self.simd_le(other)
     }
@@ -113,6 +135,44 @@ impl<S: Simd> Real for f32x16<S> {
     #[inline(always)]
     fn pick(mask: mask32x16<S>, yes: Self, no: Self) -> Self {
         mask.select(yes, no)
+    }
+}
+
+/// One item's x, y and z, for work that treats the axes alike.
+impl Real for Vec3A {
+    type Mask = BVec3A;
+
+    #[inline(always)]
+    fn like(self, value: f32) -> Self {
+        Self::splat(value)
+    }
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        self.min(other)
+    }
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        self.max(other)
+    }
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.abs()
+    }
+    #[inline(always)]
+    fn le(self, other: Self) -> BVec3A {
+        self.cmple(other)
+    }
+    #[inline(always)]
+    fn lt(self, other: Self) -> BVec3A {
+        self.cmplt(other)
+    }
+    #[inline(always)]
+    fn pick(mask: BVec3A, yes: Self, no: Self) -> Self {
+        Self::select(mask, yes, no)
     }
 }
 

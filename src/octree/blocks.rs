@@ -15,12 +15,14 @@ use crate::simd::{LANES, counting_from, load};
 
 /// The columns as slices of one length, which stay in registers and share one bounds check.
 ///
-/// `BOXES` is false only for a tree of points. Both corners are then one column, and the compiler
-/// drops the work for the second.
+/// `BOXES` is false only for a tree of points or balls. Both corners are then one column, and the
+/// compiler drops the work for the second.
 #[derive(Clone, Copy)]
 pub(super) struct Items<'a, const BOXES: bool> {
     lower: [&'a [f32]; 3],
     upper: [&'a [f32]; 3],
+    /// Empty in a tree with no round items.
+    radii: &'a [f32],
     /// The layer column, and the mask to test it with. A tree with no such column needs no test:
     /// the nodes above have already passed it.
     layers: Option<(&'a [u32], u32)>,
@@ -31,7 +33,9 @@ pub(super) struct Items<'a, const BOXES: bool> {
 #[derive(Clone, Copy)]
 pub(super) struct Block<S: Simd> {
     pub slots: u32x16<S>,
+    /// The items' cores.
     pub boxes: Boxes<f32x16<S>>,
+    pub radii: f32x16<S>,
     /// The lanes that are inside the run, not dead, and on the layers asked for.
     pub live: mask32x16<S>,
 }
@@ -50,6 +54,7 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
             } else {
                 &columns.lower
             }),
+            radii: &columns.radii,
             dead: layout.dead.words(),
             layers: mask
                 .filter(|_| !columns.layers.is_empty())
@@ -87,7 +92,23 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
         Block {
             slots: counting_from(simd, first),
             boxes: Boxes { min, max },
+            // With no check that could panic, a kernel that reads no radii pays nothing for them.
+            radii: match self.radii.get(first as usize..first as usize + LANES) {
+                Some(radii) => load(simd, radii, 0),
+                None => f32x16::splat(simd, 0.0),
+            },
             live: self.live(simd, first..slots.end),
+        }
+    }
+
+    /// The bounds of a block's items.
+    #[inline(always)]
+    #[expect(dead_code)]
+    pub fn bounds_in<S: Simd>(&self, block: &Block<S>) -> Boxes<f32x16<S>> {
+        if self.radii.is_empty() {
+            block.boxes
+        } else {
+            block.boxes.rounded(block.radii)
         }
     }
 
@@ -114,6 +135,11 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
         Item {
             lower: min.into(),
             upper: (has_boxes && max != min).then_some(max.into()),
+            radius: self
+                .radii
+                .get(slot as usize)
+                .copied()
+                .filter(|&radius| radius > 0.0),
             layers: self
                 .layers
                 .map_or(DEFAULT_LAYERS, |(layers, _)| layers[slot as usize]),

@@ -24,6 +24,10 @@ impl<K: Ord, T> Octree<K, T> {
         let Some(root) = layout.root() else { return };
         assert_eq!(self.slots_of(root), 0..layout.len as u32, "3: root");
         assert_eq!(self.check_node(root, NONE), layout.nodes.len(), "3: strays");
+        if let Some(wrap) = &layout.wrap {
+            let all = layout.nodes[root as usize].whole_bounds();
+            assert_eq!(wrap.items.union(all), wrap.items, "8");
+        }
 
         let (parts, classes) = (&self.parts.list, &layout.keys.classes);
         let (mut next, mut owners) = (0, BTreeMap::new());
@@ -90,7 +94,12 @@ impl<K: Ord, T> Octree<K, T> {
                 let bounds = layout.columns.bounds(slot);
                 let longest = bounds.size().max_element();
                 assert!(longest < 2.0 * class.padding, "6: padding");
-                assert!(smaller.is_none_or(|most| longest >= most), "2: size");
+                // A round item's size allows for rounding.
+                let is_round = layout.columns.radius(slot) > 0.0;
+                assert!(
+                    is_round || smaller.is_none_or(|most| longest >= most),
+                    "2: size"
+                );
                 let corner = Aabb::point(if slot % 2 == 0 {
                     bounds.min
                 } else {

@@ -1,4 +1,4 @@
-//! What searches read of each item: an array for each coordinate, and one for layers.
+//! What searches read of each item: an array for each coordinate, and for radii and layers.
 //!
 //! An optional column is empty unless some item needs it, so plain points pay nothing for it. This
 //! file knows which columns there are. `blocks.rs` reads them as vectors, and `build/extras.rs`
@@ -9,7 +9,7 @@ use glam::Vec3;
 use super::item::Item;
 use super::node::LEAF;
 use crate::memory::{bytes, resize, take_front};
-use crate::shape::Aabb;
+use crate::shape::{Aabb, Rounded};
 
 /// The layers of an item that names none.
 pub(super) const DEFAULT_LAYERS: u32 = 1;
@@ -21,6 +21,8 @@ pub(super) struct Columns<F = Vec<f32>, U = Vec<u32>> {
     pub lower: [F; 3],
     /// Optional: the highest corners.
     pub upper: [F; 3],
+    /// Optional: how far each item reaches beyond its point or box, which is then its *core*.
+    pub radii: F,
     /// Optional.
     pub layers: U,
 }
@@ -31,6 +33,7 @@ pub(super) type ColumnsMut<'a> = Columns<&'a mut [f32], &'a mut [u32]>;
 #[derive(Clone, Copy, Default)]
 pub(super) struct InUse {
     pub upper: bool,
+    pub radii: bool,
     pub layers: bool,
 }
 
@@ -38,6 +41,7 @@ impl InUse {
     pub fn or(self, other: Self) -> Self {
         Self {
             upper: self.upper | other.upper,
+            radii: self.radii | other.radii,
             layers: self.layers | other.layers,
         }
     }
@@ -49,10 +53,15 @@ macro_rules! map_columns {
         let Columns {
             lower: [x0, y0, z0],
             upper: [x1, y1, z1],
+            radii,
             layers: $column,
         } = $columns;
         Columns {
             layers: $each,
+            radii: {
+                let $column = radii;
+                $each
+            },
             lower: [x0, y0, z0].map(|$column| $each),
             upper: [x1, y1, z1].map(|$column| $each),
         }
@@ -63,6 +72,7 @@ impl Columns {
     pub fn in_use(&self) -> InUse {
         InUse {
             upper: self.has_boxes(),
+            radii: self.has_radii(),
             layers: !self.layers.is_empty(),
         }
     }
@@ -80,6 +90,7 @@ impl Columns {
             resize(lower, padded_if(true), || 0.0);
             resize(upper, padded_if(in_use.upper), || 0.0);
         }
+        resize(&mut self.radii, padded_if(in_use.radii), || 0.0);
         resize(&mut self.layers, padded_if(in_use.layers), || {
             DEFAULT_LAYERS
         });
@@ -108,11 +119,16 @@ impl Columns {
         !self.upper[0].is_empty()
     }
 
+    #[inline(always)]
+    pub fn has_radii(&self) -> bool {
+        !self.radii.is_empty()
+    }
+
     /// The point, or the centre of the box.
     #[inline(always)]
     pub fn center(&self, slot: u32) -> Vec3 {
         if self.has_boxes() {
-            self.bounds(slot).center()
+            self.core(slot).center()
         } else {
             row(&self.lower, slot)
         }
@@ -120,6 +136,22 @@ impl Columns {
 
     #[inline(always)]
     pub fn bounds(&self, slot: u32) -> Aabb {
+        self.shape(slot).bounds()
+    }
+
+    #[inline(always)]
+    pub fn shape(&self, slot: u32) -> Rounded {
+        let (core, radius) = (self.core(slot), self.radius(slot));
+        Rounded { core, radius }
+    }
+
+    #[inline(always)]
+    pub fn radius(&self, slot: u32) -> f32 {
+        *self.radii.get(slot as usize).unwrap_or(&0.0)
+    }
+
+    #[inline(always)]
+    pub fn core(&self, slot: u32) -> Aabb {
         let min = row(&self.lower, slot);
         let max = if self.has_boxes() {
             row(&self.upper, slot)
@@ -134,15 +166,19 @@ impl Columns {
     pub fn push<T>(&mut self, slot: usize, item: &Item<T>) {
         let needed = InUse {
             upper: item.upper.is_some(),
+            radii: item.radius.is_some(),
             layers: item.layers != DEFAULT_LAYERS,
         };
         self.resize(slot, slot + 1, self.in_use().or(needed));
-        let Aabb { min, max } = item.bounds();
+        let Aabb { min, max } = item.core();
         for axis in 0..3 {
             self.lower[axis][slot] = min[axis];
             if let Some(upper) = self.upper[axis].get_mut(slot) {
                 *upper = max[axis];
             }
+        }
+        if let Some(radius) = self.radii.get_mut(slot) {
+            *radius = item.radius.unwrap_or(0.0);
         }
         if let Some(layers) = self.layers.get_mut(slot) {
             *layers = item.layers;
@@ -164,7 +200,7 @@ impl ColumnsMut<'_> {
 
 impl Columns<usize, usize> {
     fn into_values(self) -> impl Iterator<Item = usize> {
-        (self.lower.into_iter().chain(self.upper)).chain([self.layers])
+        (self.lower.into_iter().chain(self.upper)).chain([self.radii, self.layers])
     }
 }
 

@@ -6,20 +6,42 @@ use std::hash::{Hash, Hasher};
 use glam::Vec3;
 
 use super::Octree;
-use crate::shape::{Aabb, vec3};
+use super::wrap::AT_HOME;
+use crate::shape::{Aabb, Ray, Rounded};
 
 /// An item that a query found. It is a handle, and reads only what is asked for.
 ///
+/// In a world that [wraps](Octree::set_wrap), it stands for the image that the query saw.
 /// Two hits are equal when they are the same item of the same index.
 pub struct Hit<'a, K, T = ()> {
     tree: &'a Octree<K, T>,
     slot: u32,
+    /// The hit is the image nearest to this point, unless that is [`AT_HOME`].
+    anchor: Vec3,
 }
 
 impl<'a, K, T> Hit<'a, K, T> {
     #[inline(always)]
     pub(crate) fn new(tree: &'a Octree<K, T>, slot: u32) -> Self {
-        Self { tree, slot }
+        let anchor = AT_HOME;
+        Self { tree, slot, anchor }
+    }
+
+    /// The image of the same item that is nearest to `anchor`.
+    #[inline(always)]
+    pub(crate) fn near(self, anchor: Vec3) -> Self {
+        Self { anchor, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn shape(&self) -> Rounded {
+        let mut shape = self.tree.layout.columns.shape(self.slot);
+        if !self.anchor.x.is_nan()
+            && let Some(wrap) = &self.tree.layout.wrap
+        {
+            shape.core = wrap.image(shape.core, self.anchor);
+        }
+        shape
     }
 
     /// A number below [`Octree::slots`] that no other item has, until the index changes.
@@ -45,22 +67,68 @@ impl<'a, K, T> Hit<'a, K, T> {
         self.tree.ids[self.slot as usize]
     }
 
-    /// The point, or the centre of the box.
+    /// The point, or the centre of the ball or box.
     #[inline(always)]
     pub fn position(&self) -> Vec3 {
-        self.tree.layout.columns.center(self.slot)
+        if self.anchor.x.is_nan() {
+            self.tree.layout.columns.center(self.slot)
+        } else {
+            self.shape().core.center()
+        }
     }
 
-    /// The box, which has no size for a point.
+    /// The box around the item, which has no size for a point.
     #[inline(always)]
     pub fn bounds(&self) -> Aabb {
-        self.tree.layout.columns.bounds(self.slot)
+        self.shape().bounds()
     }
 
-    /// How far the item is from `point`: 0 inside a box. This is the measure of every query.
+    /// The radius that the item was [rounded](crate::Item::rounded) by, or 0.
+    #[inline(always)]
+    pub fn radius(&self) -> f32 {
+        self.tree.layout.columns.radius(self.slot)
+    }
+
+    /// How far the item's surface is from `point`: 0 inside. This is the measure of every query, so
+    /// in a world that wraps it goes by the nearest image.
     #[inline]
     pub fn distance<const N: usize>(&self, point: impl Into<[f32; N]>) -> f32 {
-        self.bounds().distance(Aabb::point(vec3(point)))
+        let point = self.tree.wrapped(point);
+        self.near(point).shape().distance(point)
+    }
+
+    /// The outward unit normal where a ray or a sweep that hits the item first touches it.
+    ///
+    /// See [`Ray::normal`] for a box. From inside a round item, it is the shortest way out.
+    #[inline]
+    pub fn normal(&self, ray: Ray) -> Vec3 {
+        ray.normal_on(&self.shape())
+    }
+
+    /// The unit direction from this item to `other`, and the gap between them, which is negative in
+    /// an overlap. Moving `other` by `direction * -gap` makes the two just touch.
+    ///
+    /// Both are finite, and swapping two items of one index reverses the direction, even if their
+    /// centres coincide. It never points along an axis on which both are flat and level with each
+    /// other, so a 2D world stays in its plane. A world that wraps goes by the nearest image.
+    ///
+    /// ```
+    /// use hecs_spatial::{Item, Octree, glam::Vec3};
+    ///
+    /// let balls = [Item::sphere([0.0, 0.0], 2.0), Item::sphere([0.0, 2.5], 1.0)];
+    /// let tree: Octree<usize> = balls.into_iter().enumerate().collect();
+    /// let (a, b) = tree.pairs(0.0).next().unwrap();
+    /// assert_eq!(a.separation(b), (Vec3::Y, -0.5));
+    /// ```
+    #[inline]
+    pub fn separation<L, U>(&self, other: Hit<'_, L, U>) -> (Vec3, f32) {
+        let (mut mine, mut theirs) = (self.shape(), other.shape());
+        if other.tree.layout.wrap.is_some() {
+            theirs = other.near(mine.core.center()).shape();
+        } else if self.tree.layout.wrap.is_some() {
+            mine = self.near(theirs.core.center()).shape();
+        }
+        mine.separation(&theirs, self.slot <= other.slot)
     }
 
     /// The layers that the item is on.

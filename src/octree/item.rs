@@ -3,7 +3,7 @@
 use glam::{BVec3A, Vec3, Vec3A};
 
 use super::columns::DEFAULT_LAYERS;
-use crate::shape::{Aabb, vec3};
+use crate::shape::{Aabb, Rounded, vec3};
 
 /// Coordinates up to this size keep every squared distance finite.
 pub(crate) const COORDINATE_LIMIT: f32 = 1e18;
@@ -14,12 +14,14 @@ pub(crate) fn is_placeable(center: Vec3A) -> BVec3A {
     center.abs().cmple(Vec3A::splat(COORDINATE_LIMIT))
 }
 
-/// A point or a box, with its layers and a copy of whatever queries should be able to read.
+/// A point or a box, perhaps grown by a radius, with its layers and a copy of whatever queries
+/// should be able to read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Item<T = ()> {
     pub(super) lower: Vec3,
     /// `None` for a point.
     pub(super) upper: Option<Vec3>,
+    pub(super) radius: Option<f32>,
     pub(super) layers: u32,
     pub(super) data: T,
 }
@@ -32,6 +34,7 @@ impl Item {
         Self {
             lower: vec3(position),
             upper: None,
+            radius: None,
             layers: DEFAULT_LAYERS,
             data: (),
         }
@@ -49,15 +52,44 @@ impl Item {
             ..Self::point(min.map(clamp))
         }
     }
+
+    /// A ball, or a disc in 2D: a [`point`](Self::point) that is [`rounded`](Self::rounded).
+    #[inline]
+    pub fn sphere<const N: usize>(center: impl Into<[f32; N]>, radius: f32) -> Self {
+        Self::point(center).rounded(radius)
+    }
 }
 
 impl<T> Item<T> {
+    /// The point or the box, without the radius.
     #[inline]
-    pub(super) fn bounds(&self) -> Aabb {
+    pub(super) fn core(&self) -> Aabb {
         Aabb {
             min: self.lower,
             max: self.upper.unwrap_or(self.lower),
         }
+    }
+
+    #[inline]
+    pub(super) fn bounds(&self) -> Aabb {
+        let (core, radius) = (self.core(), self.radius.unwrap_or(0.0));
+        Rounded { core, radius }.bounds()
+    }
+
+    /// Grows the item by `radius` in every direction. A point becomes a ball, and a box that is an
+    /// upright line becomes a capsule. Every distance then goes by the round surface.
+    ///
+    /// The radius is clamped to 1e18. With a negative one or a NaN, the item is left out and
+    /// [listed](crate::Octree::skipped).
+    #[inline]
+    #[must_use]
+    pub fn rounded(mut self, radius: f32) -> Self {
+        if radius >= 0.0 {
+            self.radius = Some((self.radius.unwrap_or(0.0) + radius).min(COORDINATE_LIMIT));
+        } else {
+            self.lower.x = f32::NAN;
+        }
+        self
     }
 
     /// Puts the item on the layers whose bits are set, in place of the default, 1.
@@ -74,6 +106,7 @@ impl<T> Item<T> {
         Item {
             lower: self.lower,
             upper: self.upper,
+            radius: self.radius,
             layers: self.layers,
             data,
         }

@@ -13,6 +13,7 @@
 //! 6. No item reaches farther from its centre than the padding of its size class.
 //! 7. The parts are adjacent runs of slots, each with a node. With several, those are the root's
 //!    children. Each knows how many of its slots are dead, and an id is live in one part at most.
+//! 8. In a world that wraps, no item lies outside the bounds that the [`Wrap`] has noted.
 
 use fearless_simd::Level;
 
@@ -20,7 +21,9 @@ use super::columns::Columns;
 use super::dead::DeadSlots;
 use super::entry::NodeKeys;
 use super::node::Node;
+use super::wrap::Wrap;
 use crate::memory::bytes;
+use crate::shape::Aabb;
 
 /// Everything that searches need. It leaves out ids and data, so each kernel is compiled once,
 /// in this crate, whatever the user's types.
@@ -34,6 +37,7 @@ pub(super) struct Layout {
     /// Children come before their parent, so the root is last.
     pub nodes: Vec<Node>,
     pub keys: NodeKeys,
+    pub wrap: Option<Wrap>,
 }
 
 impl Layout {
@@ -45,6 +49,7 @@ impl Layout {
             dead: DeadSlots::default(),
             nodes: Vec::new(),
             keys: NodeKeys::default(),
+            wrap: None,
         }
     }
 
@@ -60,6 +65,15 @@ impl Layout {
         later.map_or(self.len as u32, |class| {
             self.nodes[class.root as usize].starts[0]
         })
+    }
+
+    /// Tells a world that wraps how far the items of all the parts reach.
+    pub fn measure_for_wrap(&mut self) {
+        if let Some(wrap) = &mut self.wrap {
+            let roots = self.keys.classes.iter();
+            let each = roots.map(|class| self.nodes[class.root as usize].whole_bounds());
+            wrap.set_items(each.fold(Aabb::EMPTY, Aabb::union));
+        }
     }
 
     pub fn heap_size(&self) -> usize {

@@ -17,6 +17,7 @@ mod node;
 mod parts;
 mod query;
 mod walk;
+mod wrap;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -42,13 +43,14 @@ pub use query::{
 };
 #[cfg(feature = "portal")]
 pub(crate) use query::{Children, Vectors};
+use wrap::Wrap;
 
 use crate::memory::bytes;
 use crate::recycle::Recycler;
 use crate::shape::Aabb;
 use crate::simd::SimdLevel;
 
-/// An index of points and boxes, each with an id `K` and data `T`, sorted along a Z-order curve.
+/// An index of points, balls and boxes, each with an id `K` and data `T`, sorted along a Z-order curve.
 ///
 /// It has no world bounds and no cell size: each rebuild fits it to the items. Every query returns
 /// what a brute-force loop would. For a hecs world, see [`WorldIndex`](crate::WorldIndex).
@@ -70,6 +72,8 @@ pub struct Octree<K, T = ()> {
     /// Whether the items are known to be the entities of one world, each once.
     distinct_ids: bool,
     stamp: u64,
+    /// What the next rebuild wraps around.
+    next_wrap: Option<Wrap>,
     parts: Parts,
     scratch: Scratch<K, T>,
     /// The memory of results that have been dropped.
@@ -87,6 +91,7 @@ impl<K, T> Octree<K, T> {
             skipped: Vec::new(),
             distinct_ids: false,
             stamp: 0,
+            next_wrap: None,
             parts: Parts::default(),
             scratch: Scratch::default(),
             results: Recycler::default(),
@@ -121,8 +126,10 @@ impl<K, T> Octree<K, T> {
         Cell::root(self)
     }
 
-    /// The ids, sorted, of the items that could not be placed: those with a NaN, and points beyond
-    /// ±1e18. An id stays listed until a rebuild, or until it is given again or removed.
+    /// The ids, sorted, of the items that could not be placed: those with a NaN or a negative
+    /// radius, and points beyond ±1e18.
+    ///
+    /// An id stays listed until a rebuild, or until it is given again or removed.
     pub fn skipped(&self) -> &[K] {
         &self.skipped
     }
@@ -183,6 +190,7 @@ impl<K: Clone, T: Clone> Clone for Octree<K, T> {
             skipped: self.skipped.clone(),
             distinct_ids: self.distinct_ids,
             stamp: self.stamp(),
+            next_wrap: self.next_wrap,
             parts: self.parts.clone(),
             ..Self::new()
         }

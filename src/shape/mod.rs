@@ -9,6 +9,8 @@ pub(crate) mod polygon;
 mod ray;
 mod region;
 mod rotated_box;
+mod round;
+mod round_cast;
 mod sphere;
 
 use glam::{DVec3, Vec3};
@@ -22,6 +24,7 @@ pub use ray::Ray;
 pub use region::Region;
 pub(crate) use region::Shape;
 pub use rotated_box::RotatedBox;
+pub(crate) use round::{Rounded, grow};
 pub use sphere::Sphere;
 pub(crate) use sphere::{padded_radius, squared_limit};
 

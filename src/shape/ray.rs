@@ -2,7 +2,7 @@
 
 use glam::{Vec3, Vec3A};
 
-use super::{Aabb, Boxes, Region, Shape, vec3};
+use super::{Aabb, Boxes, Region, Rounded, Shape, grow, vec3};
 use crate::simd::Real;
 
 /// The share of its half extents by which a sweep may overlap a box and only touch it.
@@ -10,7 +10,7 @@ const SKIN: f32 = 1.0 / 32768.0;
 /// The share by which it may start inside a box, and still be free to move out or along.
 const SLIGHT: f32 = 1.0 / 64.0;
 
-/// A half-line of limited length, which may carry a box.
+/// A half-line of limited length, which may carry a box, a ball, or a box with round edges.
 ///
 /// It hits closed boxes: flat ones, along faces and edges, and at distance 0 from inside.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,7 +21,10 @@ pub struct Ray {
     pub(crate) inverse: Vec3,
     /// Finite, and negative for a bad ray.
     pub(crate) max_distance: f32,
-    /// Zero unless this is a sweep.
+    /// The box that a sweep carries, and the radius that it is grown by.
+    pub(crate) carried: Vec3,
+    pub(crate) radius: f32,
+    /// Those of the bounds of all that it carries. Zero unless this is a sweep.
     pub(crate) half_extents: Vec3,
     /// The half extents less a thin skin. Contact within the skin is only a touch.
     pub(crate) core: Vec3,
@@ -53,6 +56,8 @@ impl Ray {
             } else {
                 -1.0
             },
+            carried: Vec3::ZERO,
+            radius: 0.0,
             half_extents: Vec3::ZERO,
             core: Vec3::ZERO,
             inner: Vec3::ZERO,
@@ -71,13 +76,46 @@ impl Ray {
     /// To move a body, call [`slide`](crate::slide).
     #[inline]
     #[must_use]
-    pub fn sweeping<const N: usize>(mut self, half_extents: impl Into<[f32; N]>) -> Self {
-        let half = vec3(half_extents);
-        if !half.cmpge(Vec3::ZERO).all() || (self.max_distance == 0.0 && half != Vec3::ZERO) {
+    pub fn sweeping<const N: usize>(self, half_extents: impl Into<[f32; N]>) -> Self {
+        self.carrying(vec3(half_extents), self.radius)
+    }
+
+    /// The same ray, with all that it carries grown by `radius`: a sphere cast. After
+    /// `sweeping([0.0, half_height, 0.0])`, it carries an upright capsule.
+    ///
+    /// It is a sweep, and the rules of [`sweeping`](Self::sweeping) hold. With a NaN or a negative
+    /// radius it hits nothing.
+    ///
+    /// ```
+    /// use hecs_spatial::{Aabb, Ray};
+    ///
+    /// let ledge = Aabb::new([4.0, -9.0], [9.0, -3.0]);
+    /// let cast = Ray::new([-9.0, 0.0], [1.0, 0.0], 99.0).rounded(5.0);
+    /// assert_eq!((cast.hit(ledge), cast.normal(ledge)), (Some(9.0), [-0.8, 0.6, 0.0].into()));
+    /// ```
+    #[inline]
+    #[must_use]
+    pub fn rounded(self, radius: f32) -> Self {
+        let total = if radius >= 0.0 {
+            self.radius + radius
+        } else {
+            -1.0
+        };
+        self.carrying(self.carried, total)
+    }
+
+    #[inline]
+    fn carrying(mut self, mut half: Vec3, radius: f32) -> Self {
+        let is_valid = half.cmpge(Vec3::ZERO).all() && radius >= 0.0;
+        if !is_valid || (self.max_distance == 0.0 && (half != Vec3::ZERO || radius > 0.0)) {
             self.max_distance = -1.0;
             return self;
         }
-        let half = half.min(Vec3::splat(1e30));
+        half = half.min(Vec3::splat(1e30));
+        (self.carried, self.radius) = (half, radius.min(1e30));
+        if radius > 0.0 {
+            half = grow(half.into(), half.into(), Vec3A::splat(self.radius))[1].into();
+        }
         // Moving to `at(distance)` can round to just inside the box that was hit.
         let skin = (self.origin.abs() * (4.0 * f32::EPSILON) + half * SKIN).min(half * 0.5);
         self.half_extents = half;
@@ -86,12 +124,14 @@ impl Ray {
         self
     }
 
-    /// A sweep that is wider by `margin`, and hits all that it touches.
+    /// A sweep of a box that is wider by `margin`, and hits all that it touches.
     #[cfg(feature = "bsp")]
     #[inline]
     pub(crate) fn padded(self, margin: Vec3) -> Self {
         let half = self.half_extents + margin;
         Self {
+            carried: half,
+            radius: 0.0,
             half_extents: half,
             core: half,
             inner: half,
@@ -135,6 +175,12 @@ impl Ray {
     /// The distance at which the ray first meets `bounds`, if it does within its length.
     #[inline]
     pub fn hit(&self, bounds: Aabb) -> Option<f32> {
+        self.hit_rounded(bounds, 0.0)
+    }
+
+    /// The same, as if the ray carried the bounds of any round shape.
+    #[inline]
+    pub(crate) fn hit_box(&self, bounds: Aabb) -> Option<f32> {
         let (distance, hit) = self.enters(&bounds.corners());
         (hit && bounds.is_valid()).then_some(distance)
     }
@@ -142,9 +188,17 @@ impl Ray {
     /// The outward normal of the face through which the ray enters `bounds`.
     ///
     /// From inside, that face lies behind the origin. Exactly on an edge, y goes before x, and x
-    /// before z. The normal is zero for a bad ray.
+    /// before z. The normal is zero for a bad ray. That of a [rounded](Self::rounded) sweep leans
+    /// where it meets an edge or a corner.
     #[inline]
     pub fn normal(&self, bounds: Aabb) -> Vec3 {
+        let (core, radius) = (bounds, 0.0);
+        self.normal_on(&Rounded { core, radius })
+    }
+
+    /// The same, as if the ray carried the bounds of any round shape.
+    #[inline]
+    pub(crate) fn face(&self, bounds: Aabb) -> Vec3 {
         let mut latest = (f32::NEG_INFINITY, Vec3::ZERO);
         for axis in [1, 0, 2] {
             let near = self.presses(&bounds.corners(), axis);

@@ -23,13 +23,15 @@ impl<K: Copy + Ord + Hash + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     /// assert_eq!(tree.len(), 1001);
     /// ```
     pub fn update_from(&mut self, items: impl IntoIterator<Item = (K, Item<T>)>) {
-        self.scratch.chunks.gather(items.into_iter());
+        self.scratch
+            .chunks
+            .gather(self.layout.wrap.as_ref(), items.into_iter());
         self.replace_gathered();
     }
 
     /// [`update_from`](Self::update_from) with the entities of a world.
     pub(crate) fn update_in_batches(&mut self, source: impl Source<K, T>) {
-        self.gather_then(source, |tree, _| tree.replace_gathered());
+        self.gather_then(source, self.layout.wrap, |tree, _| tree.replace_gathered());
     }
 
     /// Adds one item, in place of all that its id had. For many, [`update_from`](Self::update_from)
@@ -37,7 +39,7 @@ impl<K: Copy + Ord + Hash + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     pub fn insert(&mut self, id: K, item: Item<T>) {
         self.remove(id);
         self.note_change();
-        if is_placeable(item.bounds().center().into()).all() {
+        if is_placeable(item.core().center().into()).all() {
             self.push(id, item);
         } else {
             let at = self.skipped.partition_point(|&skipped| skipped < id);

@@ -25,7 +25,7 @@ pub(super) fn set_apart<K: Send, T: Send>(
     parallel: bool,
 ) -> SizeClasses {
     let mut classes = SizeClasses::POINTS;
-    if in_use.upper {
+    if in_use.upper || in_use.radii {
         classes = SizeClasses::choose(chunks.iter().map(|chunk| &chunk.sizes), len);
     }
     let is_padded = |chunk: &Chunk<K, T>| chunk.items.extras.is_padded(chunk.items.len(), in_use);
@@ -51,7 +51,7 @@ fn order_by_class<K, T>(chunk: &mut Chunk<K, T>, in_use: InUse, classes: &SizeCl
     for class in 0..classes.len() {
         let (mut row, mut end) = (start, items.len());
         while row < end {
-            if classes.of_size(size(items.extras.upper[row] - items.records[row].lower)) == class {
+            if classes.of_size(size(items.extent(row).into())) == class {
                 row += 1;
             } else {
                 end -= 1;

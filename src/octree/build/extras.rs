@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 
 use super::nodes::Child;
 use super::staged::{AHEAD, Record, Rows};
@@ -11,12 +11,14 @@ use crate::octree::columns::{ColumnsMut, DEFAULT_LAYERS, InUse};
 use crate::octree::item::Item;
 use crate::octree::node::LEAF;
 use crate::prefetch::{claim_run, prefetch_run};
+use crate::shape::grow;
 
 /// While items are gathered, a column ends at the last one that needed it. After
 /// [`pad`](Self::pad), each is empty or has a value for every row.
 #[derive(Default)]
 pub(super) struct Extras {
     pub upper: Vec<Vec3>,
+    pub radii: Vec<f32>,
     layers: Vec<u32>,
 }
 
@@ -28,6 +30,7 @@ macro_rules! each_column {
     }};
     ($($name:ident in $owner:tt),+ => $body:expr) => {
         each_column!(@field upper, $($name in $owner),+ => $body);
+        each_column!(@field radii, $($name in $owner),+ => $body);
         each_column!(@field layers, $($name in $owner),+ => $body);
     };
 }
@@ -36,6 +39,7 @@ impl Extras {
     pub fn in_use(&self) -> InUse {
         InUse {
             upper: !self.upper.is_empty(),
+            radii: !self.radii.is_empty(),
             layers: !self.layers.is_empty(),
         }
     }
@@ -56,6 +60,18 @@ impl Extras {
             }
             claim_run(&self.upper, earlier.len() + AHEAD, 1);
             self.upper.push(upper);
+        }
+        if let Some(radius) = item.radius {
+            if self.radii.len() < earlier.len() {
+                self.pad(
+                    earlier,
+                    InUse {
+                        radii: true,
+                        ..none
+                    },
+                );
+            }
+            self.radii.push(radius);
         }
         // Once begun, the column goes on, so that mixed layers cost no mispredicted branch.
         if (item.layers != DEFAULT_LAYERS) | !self.layers.is_empty() {
@@ -79,6 +95,9 @@ impl Extras {
             let points = &records[self.upper.len()..];
             self.upper.extend(points.iter().map(|record| record.lower));
         }
+        if in_use.radii {
+            self.radii.resize(records.len(), 0.0);
+        }
         if in_use.layers {
             self.layers.resize(records.len(), DEFAULT_LAYERS);
         }
@@ -87,8 +106,9 @@ impl Extras {
     /// Copies a leaf's values to the `slots` of `columns`, and adds them to its bounds and layers.
     /// `members` gives each item's row here and its rank in the leaf.
     #[inline(always)]
-    pub fn write_leaf(
+    pub fn write_leaf<K, T>(
         &self,
+        records: &[Record<K, T>],
         members: impl Iterator<Item = (usize, usize)> + Clone,
         columns: &mut ColumnsMut<'_>,
         slots: Range<usize>,
@@ -108,6 +128,16 @@ impl Extras {
                 let upper = self.upper[row];
                 [x[rank], y[rank], z[rank]] = upper.to_array();
                 leaf.max = leaf.max.max(upper.into());
+            }
+        }
+        if !columns.radii.is_empty() {
+            let radii = &mut columns.radii[slots.clone()];
+            for (row, rank) in members.clone() {
+                let lower = Vec3A::from(records[row].lower);
+                let upper = self.upper.get(row).map_or(lower, |&upper| upper.into());
+                radii[rank] = self.radii[row];
+                let [min, max] = grow(lower, upper, Vec3A::splat(radii[rank]));
+                (leaf.min, leaf.max) = (leaf.min.min(min), leaf.max.max(max));
             }
         }
         if !columns.layers.is_empty() {

@@ -13,6 +13,7 @@ use crate::octree::dead::DeadSlots;
 use crate::octree::entry::CLASSES;
 use crate::octree::item::{Item, is_placeable};
 use crate::octree::node::LEAF;
+use crate::octree::wrap::Wrap;
 use crate::shape::Aabb;
 
 /// Slots are `u32`, and a leaf is loaded as if it were full.
@@ -82,8 +83,8 @@ impl<K, T> Chunk<K, T> {
 impl<K: Copy, T: Copy> Chunk<K, T> {
     /// Replaces the contents, and puts them all in the first size class.
     #[inline]
-    fn fill(&mut self, items: impl Iterator<Item = (K, Item<T>)>) {
-        self.fill_with(|list| {
+    fn fill(&mut self, wrap: Option<&Wrap>, items: impl Iterator<Item = (K, Item<T>)>) {
+        self.fill_with(wrap, |list| {
             items.for_each(
                 #[inline(always)]
                 |(id, item)| list.push(id, item),
@@ -92,11 +93,14 @@ impl<K: Copy, T: Copy> Chunk<K, T> {
     }
 
     #[inline(always)]
-    fn fill_with(&mut self, push_all: impl FnOnce(&mut Staged<K, T>)) {
+    fn fill_with(&mut self, wrap: Option<&Wrap>, push_all: impl FnOnce(&mut Staged<K, T>)) {
         self.items.truncate(0);
         push_all(&mut self.items);
         self.skipped.clear();
         self.items.pad(self.items.extras.in_use());
+        if let Some(wrap) = wrap {
+            self.items.bring_into(wrap);
+        }
         if !self.measure() {
             self.skip_bad_items();
             self.measure();
@@ -117,7 +121,13 @@ impl<K: Copy, T: Copy> Chunk<K, T> {
             sums += exponents(center);
         };
         (self.bounds, self.sizes) = ([Aabb::EMPTY; CLASSES], Sizes::default());
-        self.bounds[0] = if upper.is_empty() {
+        self.bounds[0] = if !self.items.extras.radii.is_empty() {
+            let centers = (0..records.len()).map(|row| {
+                self.sizes.add(self.items.extent(row).into());
+                self.items.center(row)
+            });
+            Aabb::around(centers.inspect(&mut note))
+        } else if upper.is_empty() {
             Aabb::around(records.iter().map(Record::lower).inspect(&mut note))
         } else {
             let centers = records.iter().zip(upper).map(|(record, &max)| {
@@ -185,13 +195,17 @@ impl<K, T> Chunks<K, T> {
 
 impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
     /// Gathers any number of items on this thread, and returns that number.
-    pub fn gather(&mut self, mut items: impl Iterator<Item = (K, Item<T>)>) -> usize {
+    pub fn gather(
+        &mut self,
+        wrap: Option<&Wrap>,
+        mut items: impl Iterator<Item = (K, Item<T>)>,
+    ) -> usize {
         let (expected, mut total) = (items.size_hint().0, 0);
         for number in 0.. {
             let most = expected.max(total);
             check_count(most);
             let chunk = &mut self.use_first(number + 1)[number];
-            chunk.fill(items.by_ref().take(chunk_len(most)));
+            chunk.fill(wrap, items.by_ref().take(chunk_len(most)));
             let taken = chunk.items.len() + chunk.skipped.len();
             total += taken;
             if taken < chunk_len(most) {
@@ -202,8 +216,8 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
     }
 
     /// Gathers items that are known to fit one chunk.
-    pub fn gather_one(&mut self, items: impl Iterator<Item = (K, Item<T>)>) {
-        self.use_first(1)[0].fill(items);
+    pub fn gather_one(&mut self, wrap: Option<&Wrap>, items: impl Iterator<Item = (K, Item<T>)>) {
+        self.use_first(1)[0].fill(wrap, items);
     }
 
     /// Adds to what is gathered an `item` for each of `slots` that is not `dead`.
@@ -217,7 +231,7 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         let fill = |(number, chunk): (usize, &mut Chunk<K, T>)| {
             let first = slots.start + (number * room) as u32;
             let own = first..slots.end.min(first.saturating_add(room as u32));
-            chunk.fill_with(move |items| {
+            chunk.fill_with(None, move |items| {
                 for slot in dead.live_in(own) {
                     let (id, item) = item(slot);
                     items.push(id, item);
@@ -235,11 +249,12 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
     /// Gathers batches in parallel.
     pub fn gather_batches<B: Iterator + Send>(
         &mut self,
+        wrap: Option<&Wrap>,
         mut batches: Vec<Dealt<B>>,
         item: &(impl Fn(B::Item) -> (K, Item<T>) + Sync),
     ) {
         let count = batches.last().map_or(0, |batch| batch.chunk) + 1;
-        fill_each(self.use_first(count), &mut batches, item);
+        fill_each(self.use_first(count), &mut batches, wrap, item);
     }
 }
 
@@ -300,18 +315,19 @@ pub(super) fn deal<K, T, S: Source<K, T>>(
 fn fill_each<K: Copy + Send, T: Copy + Send, B: Iterator + Send>(
     chunks: &mut [Chunk<K, T>],
     batches: &mut [Dealt<B>],
+    wrap: Option<&Wrap>,
     item: &(impl Fn(B::Item) -> (K, Item<T>) + Sync),
 ) {
     if let [chunk] = chunks {
         let batches = batches.iter_mut().filter_map(|batch| batch.entries.take());
-        return chunk.fill(batches.flatten().map(item));
+        return chunk.fill(wrap, batches.flatten().map(item));
     }
     let (chunks, later_chunks) = chunks.split_at_mut(chunks.len() / 2);
     let middle = batches[0].chunk + chunks.len();
     let (batches, later_batches) =
         batches.split_at_mut(batches.partition_point(|batch| batch.chunk < middle));
     rayon::join(
-        || fill_each(chunks, batches, item),
-        || fill_each(later_chunks, later_batches, item),
+        || fill_each(chunks, batches, wrap, item),
+        || fill_each(later_chunks, later_batches, wrap, item),
     );
 }

@@ -136,7 +136,7 @@ impl<'a, K: Copy, T: Copy> Output<'a, K, T> {
         };
         items
             .extras
-            .write_leaf(members, &mut self.columns, slots, &mut leaf);
+            .write_leaf(records, members, &mut self.columns, slots, &mut leaf);
         // Adding zero settles the sign of a zero, which would depend on the input's order.
         (leaf.min, leaf.max) = (leaf.min + 0.0, leaf.max + 0.0);
         leaf

@@ -92,7 +92,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             self.scratch.chunks.clear();
             self.merge();
         }
-        let slot = self.layout.len;
+        let (slot, item) = (self.layout.len, self.bring_in(item));
         super::gather::check_count(slot + 1);
         self.layout.columns.push(slot, &item);
         resize(&mut self.ids, slot + 1, || id);

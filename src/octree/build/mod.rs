@@ -28,6 +28,7 @@ mod staged;
 mod worker;
 
 use super::columns::InUse;
+use super::wrap::Wrap;
 use super::{Item, Octree};
 use crate::memory::resize;
 use crate::pool::in_pool_if;
@@ -77,14 +78,15 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     /// # Panics
     /// With more items than a `u32` counts.
     pub fn rebuild_from(&mut self, items: impl IntoIterator<Item = (K, Item<T>)>) {
-        let parallel = self.scratch.chunks.gather(items.into_iter()) > MOST_SERIAL;
+        let wrap = self.next_wrap.as_ref();
+        let parallel = self.scratch.chunks.gather(wrap, items.into_iter()) > MOST_SERIAL;
         in_pool_if(parallel, || self.replace_all(parallel));
         self.distinct_ids = false;
     }
 
     /// Replaces the contents with the entities of a world.
     pub(crate) fn rebuild_in_batches(&mut self, source: impl Source<K, T>) {
-        self.gather_then(source, Self::replace_all);
+        self.gather_then(source, self.next_wrap, Self::replace_all);
         self.distinct_ids = true;
     }
 
@@ -92,16 +94,21 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     fn gather_then<S: Source<K, T>>(
         &mut self,
         source: S,
+        wrap: Option<Wrap>,
         next: impl FnOnce(&mut Self, bool) + Send,
     ) {
         if source.len() <= MOST_SERIAL {
             let (batches, _, item) = source.split(MOST_SERIAL);
-            self.scratch.chunks.gather_one(batches.flatten().map(item));
+            self.scratch
+                .chunks
+                .gather_one(wrap.as_ref(), batches.flatten().map(item));
             next(self, false);
         } else {
             let (batches, item) = gather::deal(source);
             in_pool_if(true, move || {
-                self.scratch.chunks.gather_batches(batches, &item);
+                self.scratch
+                    .chunks
+                    .gather_batches(wrap.as_ref(), batches, &item);
                 next(self, true);
             });
         }
@@ -109,6 +116,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
 
     fn replace_all(&mut self, parallel: bool) {
         self.invalidate();
+        self.layout.wrap = self.next_wrap;
         self.skipped.clear();
         self.list_skipped();
         self.keep_parts(0);
@@ -151,6 +159,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
 
         let classes = (0..classes.len()).map(|class| (roots[class].node, classes.padding(class)));
         layout.keys.finish(mark, classes);
+        layout.measure_for_wrap();
         self.add_part(len, mark, false);
     }
 

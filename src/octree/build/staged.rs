@@ -10,6 +10,7 @@ use crate::memory::bytes;
 use crate::octree::columns::InUse;
 use crate::octree::item::Item;
 use crate::octree::key_space::KeySpace;
+use crate::octree::wrap::Wrap;
 use crate::prefetch::{claim_run, prefetch_run};
 use crate::shape::Aabb;
 use crate::simd::LANES;
@@ -102,6 +103,32 @@ impl<K, T> Staged<K, T> {
         match self.extras.upper.get(row) {
             Some(&max) => Aabb { min, max }.center().into(),
             None => record.lower(),
+        }
+    }
+
+    /// The lengths that decide an item's size class. A round item's allow for all rounding.
+    #[inline(always)]
+    pub fn extent(&self, row: usize) -> Vec3A {
+        let lower = Vec3A::from(self.records[row].lower);
+        let core =
+            (self.extras.upper.get(row)).map_or(Vec3A::ZERO, |&max| Vec3A::from(max) - lower);
+        match self.extras.radii.get(row) {
+            Some(&radius) if radius > 0.0 => {
+                (core + 2.0 * radius) * 1.0001 + lower.abs() * (8.0 * f32::EPSILON)
+            }
+            _ => core,
+        }
+    }
+
+    /// Brings every item into a world that wraps.
+    #[inline(never)]
+    pub fn bring_into(&mut self, wrap: &Wrap) {
+        let mut uppers = self.extras.upper.iter_mut();
+        for record in &mut self.records {
+            let upper = uppers.next();
+            if upper.is_some() || !wrap.holds(record.lower()) {
+                wrap.bring_corners(&mut record.lower, upper);
+            }
         }
     }
 
