@@ -65,33 +65,36 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
     /// A leaf, always as both halves: a branch on its length would often be mispredicted.
     #[inline(always)]
     pub fn leaf<S: Simd>(&self, simd: S, slots: Range<u32>) -> [Block<S>; 2] {
-        let first = slots.start as usize;
+        let [low, high] = self.leaf_boxes(simd, slots.start);
+        [
+            self.block(simd, low, &slots, 0),
+            self.block(simd, high, &slots, LANES),
+        ]
+    }
+
+    /// [`Block::boxes`] alone, for the leaf's worth of slots from `first` on.
+    #[inline(always)]
+    pub fn leaf_boxes<S: Simd>(&self, simd: S, first: u32) -> [Boxes<f32x16<S>>; 2] {
         let window = |[x, y, z]: [&'a [f32]; 3]| {
-            let leaf = first..first + LEAF;
+            let leaf = first as usize..first as usize + LEAF;
             [&x[leaf.clone()], &y[leaf.clone()], &z[leaf]]
         };
-        let (lower, upper) = (window(self.lower), window(self.upper));
-        [
-            self.block(simd, lower, upper, &slots, 0),
-            self.block(simd, lower, upper, &slots, LANES),
-        ]
+        let corners = [window(self.lower), window(self.upper)];
+        [boxes_at(simd, corners, 0), boxes_at(simd, corners, LANES)]
     }
 
     #[inline(always)]
     fn block<S: Simd>(
         &self,
         simd: S,
-        [x0, y0, z0]: [&[f32]; 3],
-        [x1, y1, z1]: [&[f32]; 3],
+        boxes: Boxes<f32x16<S>>,
         slots: &Range<u32>,
         at: usize,
     ) -> Block<S> {
-        let min = [load(simd, x0, at), load(simd, y0, at), load(simd, z0, at)];
-        let max = [load(simd, x1, at), load(simd, y1, at), load(simd, z1, at)];
         let first = slots.start + at as u32;
         Block {
             slots: counting_from(simd, first),
-            boxes: Boxes { min, max },
+            boxes,
             // With no check that could panic, a kernel that reads no radii pays nothing for them.
             radii: match self.radii.get(first as usize..first as usize + LANES) {
                 Some(radii) => load(simd, radii, 0),
@@ -160,5 +163,17 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
             min: row(self.lower),
             max: row(self.upper),
         }
+    }
+}
+
+#[inline(always)]
+fn boxes_at<S: Simd>(
+    simd: S,
+    [[x0, y0, z0], [x1, y1, z1]]: [[&[f32]; 3]; 2],
+    at: usize,
+) -> Boxes<f32x16<S>> {
+    Boxes {
+        min: [load(simd, x0, at), load(simd, y0, at), load(simd, z0, at)],
+        max: [load(simd, x1, at), load(simd, y1, at), load(simd, z1, at)],
     }
 }

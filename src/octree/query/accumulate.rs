@@ -122,8 +122,10 @@ where
             }
         };
         groups.clear();
-        // Testing each candidate in the kernel's loop is faster, unless the masks will be used again.
+        // Testing each candidate in the kernel's loop is faster, unless the masks will be used again,
+        // or a register is too narrow for all the subjects that share the candidates.
         let is_plain = room == 0
+            && register_lanes(self.others.tree.layout.level) == LANES
             && P::ARE_ALL
             && self.k.is_none()
             && !self.is_filtered()
@@ -168,22 +170,28 @@ fn evaluate<K: Copy, T, U, O: Output>(
     dispatch!(sides.others.layout.level, simd => {
         for group in groups.iter(sides) {
             match groups.limit {
-                Some(limit) => {
-                    let reach = InRange::new(simd, limit, group.subjects.slots, sides);
+                Some(limit) if fills_one_register(simd) => {
+                    let reach = InRange::new(simd, limit, group, sides);
                     total(simd, group, reach, data, kernel, results)
                 }
-                None => total(simd, group, Masks, data, kernel, results),
+                _ => total(simd, group, Masks, data, kernel, results),
             }
         }
     })
 }
 
+/// A constant, so that a loop that needs it is not compiled for the other levels.
+#[inline(always)]
+fn fills_one_register<S: Simd>(_: S) -> bool {
+    S::f32s::LEN == LANES
+}
+
 /// Runs the kernel on one group: its subjects in the lanes, against one other at a time.
 #[inline(always)]
-fn total<S: Simd, K: Copy, T, U, O: Output>(
+fn total<S: Simd, R: Reach<S>, K: Copy, T, U, O: Output>(
     simd: S,
     group: Group<'_>,
-    reach: impl Reach<S>,
+    reach: R,
     (my_data, other_data): (&[T], &[U]),
     kernel: &impl Fn(Pair<'_, T, U>) -> O,
     results: &mut Results<'_, '_, K, O::Total>,
@@ -192,7 +200,12 @@ fn total<S: Simd, K: Copy, T, U, O: Output>(
     // Indices are clamped, not checked. With no way out of the loop, the compiler moves the work on
     // my data out of it, and drops the loads that the kernel does not use.
     let [x, y, z] = group.others.positions;
-    let len = x.len().min(y.len()).min(z.len());
+    let mut len = x.len().min(y.len()).min(z.len());
+    let mut other_data = other_data;
+    if R::ROWS_ARE_SLOTS {
+        len = len.min(other_data.len());
+        other_data = &other_data[..len];
+    }
     if let (Some(last), Some(last_row)) = (other_data.len().checked_sub(1), len.checked_sub(1)) {
         let (mine, here) = (
             group.subjects.data::<S, T>(my_data),
@@ -200,9 +213,10 @@ fn total<S: Simd, K: Copy, T, U, O: Output>(
         );
         let here = lanes::Vec3::new(F32(here[0]), F32(here[1]), F32(here[2]));
         let (x, y, z) = (&x[..len], &y[..len], &z[..len]);
-        let others = group.others.slots.iter().zip(group.others.rows);
-        for ((&slot, &row), &lanes) in others.zip(group.lanes) {
-            let row = last_row.min(row as usize);
+        let (slots, rows) = (group.others.slots, group.others.rows);
+        for entry in 0..slots.len().min(rows.len()).min(group.lanes.len()) {
+            let (slot, row, lanes) = (slots[entry], rows[entry], group.lanes[entry]);
+            let row = last_row.min(if R::ROWS_ARE_SLOTS { slot } else { row } as usize);
             let pair = Pair {
                 offset: lanes::Vec3::new(x[row], y[row], z[row]) - here,
                 mine: &mine,
@@ -219,6 +233,9 @@ fn total<S: Simd, K: Copy, T, U, O: Output>(
 
 /// Tells which lanes an other is a neighbour of.
 trait Reach<S: Simd> {
+    /// Whether it serves only points, so that one index finds both the position and the data.
+    const ROWS_ARE_SLOTS: bool;
+
     fn lanes(&self, simd: S, slot: u32, mask: u32, offset: lanes::Vec3) -> S::mask32s;
 }
 
@@ -226,6 +243,8 @@ trait Reach<S: Simd> {
 struct Masks;
 
 impl<S: Simd> Reach<S> for Masks {
+    const ROWS_ARE_SLOTS: bool = false;
+
     #[inline(always)]
     fn lanes(&self, simd: S, _: u32, mask: u32, _: lanes::Vec3) -> S::mask32s {
         S::mask32s::from_bitmask(simd, mask.into())
@@ -240,17 +259,18 @@ struct InRange<S: Simd> {
 
 impl<S: Simd> InRange<S> {
     #[inline(always)]
-    fn new(simd: S, limit: f32, subjects: &[u32], sides: Sides<'_>) -> Self {
-        let mut itself = [NONE; LANES];
-        if sides.are_one_tree() {
-            itself[..subjects.len()].copy_from_slice(subjects);
-        }
-        let itself = load(simd, &itself, 0);
+    fn new(simd: S, limit: f32, group: Group<'_>, sides: Sides<'_>) -> Self {
+        let itself = match sides.are_one_tree() {
+            true => group.subjects.slots(simd),
+            false => S::u32s::splat(simd, NONE),
+        };
         Self { limit, itself }
     }
 }
 
 impl<S: Simd> Reach<S> for InRange<S> {
+    const ROWS_ARE_SLOTS: bool = true;
+
     #[inline(always)]
     fn lanes(&self, simd: S, slot: u32, _: u32, offset: lanes::Vec3) -> S::mask32s {
         let squared: S::f32s = load(simd, &offset.length_squared().0, 0);

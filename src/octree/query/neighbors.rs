@@ -230,6 +230,7 @@ where
     pub(super) fn next_subjects(&self, cursor: &mut Cursor, subjects: &mut Subjects) -> bool {
         subjects.len = 0;
         let leaf = cursor.next_leaf(self.subjects.view());
+        subjects.parent = cursor.parent();
         leaf.map(|leaf| {
             self.subjects
                 .list(leaf, |me| self.radius.of(me), &self.filter, subjects)

@@ -155,6 +155,7 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>, P: Targets>
             let Some(leaf) = self.cursor.next_leaf(subjects) else {
                 return false;
             };
+            self.batch.subjects.parent = self.cursor.parent();
             match self.direction {
                 Direction::FromSecond => {
                     self.second

@@ -4,19 +4,21 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16};
-use glam::Vec3A;
+use glam::{Vec3, Vec3A};
 
 use super::View;
 use crate::octree::blocks::Items;
 use crate::octree::layout::Layout;
 use crate::octree::node::{LEAF, NONE};
-use crate::shape::Aabb;
+use crate::shape::{Aabb, Boxes};
 use crate::simd::{LANES, load};
 
 /// Up to a leaf's worth of items to search around, and the radius of each.
 #[derive(Clone, Default)]
 pub(in crate::octree) struct Subjects {
     pub len: usize,
+    /// The node that their leaf is a child of.
+    pub parent: u32,
     pub slots: [u32; LEAF],
     pub radii: [f32; LEAF],
     /// In a pass with `against`, the layers that each looks for.
@@ -52,22 +54,11 @@ impl Subjects {
     ) -> Aabb {
         let slots = &self.slots[group];
         let run = slots[0]..slots[slots.len() - 1] + 1;
-        if run.len() > slots.len() {
+        if !are_adjacent(slots) {
             return scattered_bounds(layout, slots);
         }
         let [low, high] = Items::<BOXES>::new(layout, None).leaf(simd, run);
-        let mut bounds = Aabb::EMPTY;
-        for axis in 0..3 {
-            bounds.min[axis] = least(
-                [low.boxes.min[axis], high.boxes.min[axis]],
-                [low.live, high.live],
-            );
-            bounds.max[axis] = greatest(
-                [low.boxes.max[axis], high.boxes.max[axis]],
-                [low.live, high.live],
-            );
-        }
-        bounds
+        bounds_of([(low.boxes, low.live), (high.boxes, high.live)])
     }
 
     /// The least and the greatest radius in `group`, leaving out bad ones.
@@ -92,6 +83,25 @@ fn scattered_bounds(layout: &Layout, slots: &[u32]) -> Aabb {
     }
     let (min, max) = (min.into(), max.into());
     Aabb { min, max }
+}
+
+/// The box around the boxes in some lanes of each vector.
+#[inline(always)]
+pub(super) fn bounds_of<S: Simd, const N: usize>(
+    vectors: [(Boxes<f32x16<S>>, mask32x16<S>); N],
+) -> Aabb {
+    let mut all = Aabb::EMPTY.corners().splat(vectors[0].0.min[0]);
+    for (boxes, lanes) in vectors {
+        for axis in 0..3 {
+            all.min[axis] = lanes.select(all.min[axis].min(boxes.min[axis]), all.min[axis]);
+            all.max[axis] = lanes.select(all.max[axis].max(boxes.max[axis]), all.max[axis]);
+        }
+    }
+    let ([x0, y0, z0], [x1, y1, z1]) = (all.min, all.max);
+    Aabb {
+        min: Vec3::new(x0.reduce_min(), y0.reduce_min(), z0.reduce_min()),
+        max: Vec3::new(x1.reduce_max(), y1.reduce_max(), z1.reduce_max()),
+    }
 }
 
 #[inline(always)]
@@ -175,4 +185,10 @@ impl Batch {
             start = std::mem::replace(&mut self.ends[subject], len);
         }
     }
+}
+
+/// Whether some ascending slots have no gaps.
+#[inline(always)]
+pub(super) fn are_adjacent(slots: &[u32]) -> bool {
+    ((slots[slots.len() - 1] - slots[0]) as usize) < slots.len()
 }

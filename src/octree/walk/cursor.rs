@@ -60,6 +60,12 @@ impl Cursor {
         (leaf_from(self.slots.end) - leaf_from(self.slots.start)) as usize
     }
 
+    /// The node that the last leaf is a child of.
+    #[inline]
+    pub fn parent(&self) -> u32 {
+        self.node.unwrap_or(NONE)
+    }
+
     /// The next leaf that holds something on the view's layers.
     pub fn next_leaf(&mut self, view: View<'_>) -> Option<Range<u32>> {
         let mut index = self.node.or(view.layout.root())?;

@@ -9,13 +9,13 @@ use rayon::prelude::*;
 use scenes::Body;
 
 /// Changes only with a deliberate change to the order of results.
-const GOLDEN: u64 = 14_502_660_857_326_530_200;
+const GOLDEN: u64 = 13_442_506_855_320_879_654;
 
 /// The same for kernels. It also changes with the order in which their terms are added.
-const GOLDEN_KERNELS: u64 = 11_121_103_849_955_237_416;
+const GOLDEN_KERNELS: u64 = 6_567_681_569_739_375_210;
 
 /// Both, after changes. They also depend on when parts are merged.
-const GOLDEN_CHANGES: [u64; 2] = [11_489_246_911_245_425_160, 15_196_825_320_580_479_713];
+const GOLDEN_CHANGES: [u64; 2] = [3_604_370_037_277_978_205, 608_250_191_017_885_933];
 
 fn mix(hash: u64, value: u64) -> u64 {
     (hash ^ value)

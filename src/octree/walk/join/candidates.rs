@@ -5,11 +5,12 @@ use fearless_simd::{f32x16, mask32x16, u32x16};
 use glam::Vec3;
 
 use super::nearby::{Nearby, Scope};
+use super::sifted::Sifted;
 use crate::memory::grow;
 use crate::octree::blocks::Items;
 use crate::octree::node::LEAF;
 use crate::octree::walk::batch::{Sides, Subjects};
-use crate::octree::walk::region::Test;
+use crate::octree::walk::region::Near;
 use crate::octree::walk::{View, run_kernel};
 use crate::shape::{Aabb, Boxes};
 use crate::simd::{LANES, append};
@@ -21,6 +22,7 @@ const COLUMNS: usize = 7;
 #[derive(Clone)]
 pub(super) struct Candidates {
     nearby: Nearby,
+    sifted: Sifted,
     buffer: Vec<u32>,
     start: usize,
     stride: usize,
@@ -35,6 +37,7 @@ impl Candidates {
     pub fn new() -> Self {
         Self {
             nearby: Nearby::new(),
+            sifted: Sifted::default(),
             buffer: Vec::new(),
             start: 0,
             stride: 0,
@@ -57,12 +60,7 @@ impl Candidates {
             let (end, near) = self
                 .nearby
                 .find::<_, BOXES>(simd, subjects, sides, first, scope);
-            if BOXES {
-                // An overlap test takes a third of the steps of a distance, and adds few candidates.
-                self.gather::<_, BOXES>(simd, sides.others, near.reach(), scope.after);
-            } else {
-                self.gather::<_, BOXES>(simd, sides.others, near, scope.after);
-            }
+            self.gather::<_, BOXES>(simd, sides.others, near, scope.after);
             end
         })
     }
@@ -72,7 +70,7 @@ impl Candidates {
         &mut self,
         simd: S,
         view: View<'_>,
-        near: impl Test,
+        near: Near,
         after: Option<u32>,
     ) {
         let (used, leaves) = (Self::used::<BOXES>(), self.nearby.leaves());
@@ -88,12 +86,11 @@ impl Candidates {
 
         let mut len = 0;
         let items = Items::<BOXES>::new(view.layout, view.mask);
-        for leaf in leaves {
-            for block in &items.leaf(simd, leaf) {
-                let mut keep = near.matches::<S, BOXES>(block);
-                if let Some(after) = after {
-                    keep &= block.slots.simd_gt(after);
-                }
+        for (leaf, keep) in self
+            .sifted
+            .sift::<S, BOXES>(simd, view, leaves, (near, after))
+        {
+            for (block, keep) in items.leaf(simd, leaf).iter().zip(keep) {
                 len = Self::push::<S, BOXES>(&mut columns, len, block.slots, &block.boxes, keep);
             }
         }
@@ -160,17 +157,17 @@ pub(super) struct Packed<'a> {
 impl Packed<'_> {
     /// The number of vectors.
     #[inline(always)]
-    pub fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.slots.len()
     }
 
     #[inline(always)]
-    pub fn slots<S: Simd>(&self, simd: S, vector: usize) -> u32x16<S> {
+    fn slots<S: Simd>(&self, simd: S, vector: usize) -> u32x16<S> {
         u32x16::simd_from(simd, self.slots[vector])
     }
 
     #[inline(always)]
-    pub fn boxes<S: Simd>(&self, simd: S, vector: usize) -> Boxes<f32x16<S>> {
+    fn boxes<S: Simd>(&self, simd: S, vector: usize) -> Boxes<f32x16<S>> {
         Boxes {
             min: corner(simd, self.min, vector),
             max: corner(simd, self.max, vector),

@@ -1,39 +1,46 @@
 //! Finds the [`Groups`] of one leaf's subjects.
+//!
+//! For up to 16 subjects at a time, it lists the candidates near their box, marks which subjects
+//! reach each candidate, and keeps those with a mark.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask32x16, u32x16};
+use fearless_simd::{f32x16, mask32x16, u32x16};
 
-use super::candidates::Candidates;
 use super::groups::Groups;
-use super::nearby::{Scope, finite_limit};
+use super::nearby::{Nearby, Scope, finite_limit};
+use super::sifted::Sifted;
 use crate::memory::grow;
 use crate::octree::blocks::Items;
 use crate::octree::node::LEAF;
-use crate::octree::walk::batch::{Sides, Subjects};
-use crate::octree::walk::region::{Near, Test};
+use crate::octree::walk::batch::{Sides, Subjects, are_adjacent};
+use crate::octree::walk::region::Near;
 use crate::octree::walk::run_kernel;
 use crate::shape::{Boxes, distance_squared};
-use crate::simd::{LANES, append, dispatch};
+use crate::simd::{LANES, append, bits, counting_from, load};
 
 /// The buffers of a search.
 pub(in crate::octree) struct GroupSearch {
-    candidates: Candidates,
-    /// For each candidate, a bit for each subject that reaches it.
-    reached: Vec<[u32; LANES]>,
-    /// Each subject's largest squared distance in range, and the radii that those are for.
-    limits: [f32; LEAF],
+    nearby: Nearby,
+    sifted: Sifted,
+    /// The candidates' slots, and for each a bit for each subject that reaches it.
+    candidates: Vec<u32>,
+    reached: Vec<u32>,
+    /// The subjects' radii, and each one's largest squared distance in range.
     radii: [f32; LEAF],
+    limits: [f32; LEAF + LANES],
 }
 
 impl GroupSearch {
     pub fn new() -> Self {
         Self {
-            candidates: Candidates::new(),
+            nearby: Nearby::new(),
+            sifted: Sifted::default(),
+            candidates: Vec::new(),
             reached: Vec::new(),
-            limits: [-1.0; LEAF],
             radii: [-1.0; LEAF],
+            limits: [-1.0; LEAF + LANES],
         }
     }
 
@@ -42,128 +49,143 @@ impl GroupSearch {
         let pairs = self.radii.iter().zip(&subjects.radii);
         if pairs.fold(false, |differ, (old, new)| differ | (old != new)) {
             self.radii = subjects.radii;
-            self.limits = self.radii.map(finite_limit);
+            self.limits[..LEAF].copy_from_slice(&self.radii.map(finite_limit));
         }
-        let mut first = 0;
-        while first < subjects.len {
-            let part = first
-                ..self
-                    .candidates
-                    .find(subjects, first, sides, Scope::default());
-            first = part.end;
-            if let Some(limit) = groups.limit {
-                dispatch!(sides.others.layout.level, simd => {
-                    self.list_near(simd, subjects, part, (sides, limit), groups)
-                });
-                continue;
-            }
+        if subjects.len > 0 {
             run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
-                self.mark::<_, BOXES>(simd, subjects, part.clone(), sides);
-                self.list::<_, BOXES>(simd, &subjects.slots[part], sides, groups);
+                self.add_at::<_, BOXES>(simd, groups, subjects, sides)
             })
         }
     }
 
-    /// Splits the subjects into groups, and lists for each the candidates near its box.
     #[inline(always)]
-    fn list_near<S: Simd>(
-        &self,
+    fn add_at<S: Simd, const BOXES: bool>(
+        &mut self,
         simd: S,
-        subjects: &Subjects,
-        part: Range<usize>,
-        (sides, limit): (Sides<'_>, f32),
         groups: &mut Groups,
+        subjects: &Subjects,
+        sides: Sides<'_>,
     ) {
-        let (candidates, all) = (
-            self.candidates.columns::<false>(),
-            mask32x16::splat(simd, true),
-        );
-        for group in split::<S>(part) {
-            let bounds = subjects.bounds::<S, false>(simd, sides.subjects, group.clone());
-            let most = candidates.len() * LANES;
-            groups.push(
-                sides,
-                &subjects.slots[group],
-                most,
-                #[inline(always)]
-                |slots, _| {
-                    let mut len = 0;
-                    for vector in 0..candidates.len() {
-                        let near =
-                            Near { bounds, limit }.holds(&candidates.boxes(simd, vector), all);
-                        len = append(slots, len, candidates.slots(simd, vector), near);
-                    }
-                    len
-                },
-            );
+        let (shared, mut first) = (self.nearby.share(simd, subjects, sides, false), 0);
+        while first < subjects.len {
+            let others = subjects.narrow(sides.others, first..subjects.len);
+            let sides = Sides { others, ..sides };
+            let (end, limit) = match shared {
+                Some(limit) => (subjects.len, limit),
+                None => {
+                    let scope = Scope::default();
+                    let found = (self.nearby).walk::<S, BOXES>(simd, subjects, sides, first, scope);
+                    (found.0, found.1.limit)
+                }
+            };
+            for some in split(std::mem::replace(&mut first, end)..end, LANES) {
+                let bounds = subjects.bounds::<S, BOXES>(simd, sides.subjects, some.clone());
+                let near = Near { bounds, limit };
+                if shared.is_some() {
+                    self.nearby.pick(simd, near, None);
+                }
+                let (slots, leaves) = (&subjects.slots[some.clone()], self.nearby.leaves());
+                let most = leaves.len() * LEAF + LANES;
+                let sifted = (self.sifted).sift::<S, BOXES>(simd, others, leaves, (near, None));
+                if !BOXES && S::f32s::LEN == LANES && groups.limit.is_some() {
+                    groups.push(
+                        sides,
+                        slots,
+                        most,
+                        #[inline(always)]
+                        |out, _| list(simd, sifted, out),
+                    );
+                    continue;
+                }
+                grow(&mut self.candidates, most);
+                let len = list(simd, sifted, &mut self.candidates);
+                let limits = load(simd, &self.limits, some.start);
+                self.mark::<S, BOXES>(simd, (slots, limits), sides, len);
+                self.keep_marked(simd, slots, sides, len, groups);
+            }
         }
     }
 
-    /// Tests every candidate against every subject in `part`.
+    /// Tests the first `len` candidates against some subjects, which are in the lanes.
     #[inline(always)]
     fn mark<S: Simd, const BOXES: bool>(
         &mut self,
         simd: S,
-        subjects: &Subjects,
-        part: Range<usize>,
+        (subjects, limits): (&[u32], f32x16<S>),
         sides: Sides<'_>,
+        len: usize,
     ) {
-        let (slots, limits) = (&subjects.slots[part.clone()], &self.limits[part]);
-        let (first, span) = (slots[0], slots[slots.len() - 1] - slots[0]);
-        let corners = Corners::new(Items::<BOXES>::new(sides.subjects, None), slots);
-        let candidates = self.candidates.columns::<BOXES>();
-        grow(&mut self.reached, candidates.len());
-        for (vector, out) in self.reached[..candidates.len()].iter_mut().enumerate() {
-            let boxes = candidates.boxes(simd, vector);
-            let (mut reached, mut bit) = (u32x16::splat(simd, 0), u32x16::splat(simd, 1));
-            for (subject, &limit) in (0..LEAF).zip(limits) {
-                let me = corners.get(subject).splat(boxes.min[0]);
-                let squared = if BOXES {
-                    boxes.gap_squared(&me)
-                } else {
-                    distance_squared(boxes.min, me.min)
-                };
-                reached |= squared.simd_le(limit).select(bit, u32x16::splat(simd, 0));
-                bit += bit;
-            }
-
-            let others = candidates.slots(simd, vector);
-            if sides.are_one_tree() && (others - first).simd_le(span).any_true() {
-                // No item is its own neighbour.
-                let mut bit = u32x16::splat(simd, 1);
-                for &slot in slots {
-                    reached &= !others.simd_eq(slot).select(bit, u32x16::splat(simd, 0));
-                    bit += bit;
-                }
-            }
-            *out = reached.into();
+        let mine = in_lanes(simd, Items::<BOXES>::new(sides.subjects, None), subjects);
+        let others = Items::<BOXES>::new(sides.others.layout, None);
+        grow(&mut self.reached, len + LANES);
+        for (&slot, reached) in self.candidates[..len].iter().zip(&mut self.reached) {
+            let other = others.bounds(slot).splat(limits);
+            let squared = if BOXES {
+                other.gap_squared(&mine)
+            } else {
+                distance_squared(mine.min, other.min)
+            };
+            *reached = bits(squared.simd_le(limits));
+        }
+        self.reached[len..len + LANES].fill(0);
+        if sides.are_one_tree() {
+            self.unmark_themselves(simd, subjects, len);
         }
     }
 
-    /// Splits the subjects into groups, and lists for each the candidates that it reaches.
+    /// No item is its own neighbour.
     #[inline(always)]
-    fn list<S: Simd, const BOXES: bool>(
+    fn unmark_themselves<S: Simd>(&mut self, simd: S, subjects: &[u32], len: usize) {
+        let candidates = &self.candidates.as_chunks::<LANES>().0[..len.div_ceil(LANES)];
+        let one = u32x16::splat(simd, 1);
+        for (&slots, reached) in candidates
+            .iter()
+            .zip(self.reached.as_chunks_mut::<LANES>().0)
+        {
+            let slots = u32x16::simd_from(simd, slots);
+            let mut own = u32x16::splat(simd, 0);
+            if are_adjacent(subjects) {
+                own = one << (slots - subjects[0]).min(LANES as u32);
+            } else {
+                for (lane, &slot) in (0..LANES as u32).zip(subjects) {
+                    own = slots.simd_eq(slot).select(one << lane, own);
+                }
+            }
+            *reached = (u32x16::simd_from(simd, *reached) & !own).into();
+        }
+    }
+
+    /// Makes groups of the subjects, each with the candidates that it reaches.
+    #[inline(always)]
+    fn keep_marked<S: Simd>(
         &self,
         simd: S,
         subjects: &[u32],
         sides: Sides<'_>,
+        len: usize,
         groups: &mut Groups,
     ) {
-        let candidates = self.candidates.columns::<BOXES>();
-        for group in split::<S>(0..subjects.len()) {
+        let vectors = len.div_ceil(LANES);
+        let candidates = &self.candidates.as_chunks::<LANES>().0[..vectors];
+        let reached = &self.reached.as_chunks::<LANES>().0[..vectors];
+        for group in split(0..subjects.len(), S::f32s::LEN) {
             let (first, count) = (group.start, group.len());
-            let most = candidates.len() * LANES;
             groups.push(
                 sides,
                 &subjects[group],
-                most,
+                vectors * LANES,
                 #[inline(always)]
                 |slots, masks| {
                     let mut len = 0;
-                    for (vector, &reached) in self.reached[..candidates.len()].iter().enumerate() {
+                    for (&candidates, &reached) in candidates.iter().zip(reached) {
                         let lanes =
                             (u32x16::simd_from(simd, reached) >> first as u32) & ((1 << count) - 1);
-                        append(slots, len, candidates.slots(simd, vector), lanes.simd_ne(0));
+                        append(
+                            slots,
+                            len,
+                            u32x16::simd_from(simd, candidates),
+                            lanes.simd_ne(0),
+                        );
                         len = append(masks, len, lanes, lanes.simd_ne(0));
                     }
                     len
@@ -173,10 +195,29 @@ impl GroupSearch {
     }
 }
 
-/// Cuts subjects into groups of equal size, which are tighter than full ones and a rest.
+/// Writes the slots of the leaves' chosen lanes to `out`, and returns how many.
 #[inline(always)]
-fn split<S: Simd>(Range { mut start, end }: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    (1..(end - start).div_ceil(S::f32s::LEN) as u32 + 1)
+fn list<S: Simd>(
+    simd: S,
+    leaves: impl Iterator<Item = (Range<u32>, [mask32x16<S>; 2])>,
+    out: &mut [u32],
+) -> usize {
+    let mut len = 0;
+    for (leaf, [low, high]) in leaves {
+        let slots = counting_from(simd, leaf.start);
+        len = append(out, len, slots, low);
+        len = append(out, len, slots + LANES as u32, high);
+    }
+    len
+}
+
+/// Cuts subjects into equal parts of at most `most`, which are tighter than full ones and a rest.
+#[inline(always)]
+fn split(
+    Range { mut start, end }: Range<usize>,
+    most: usize,
+) -> impl Iterator<Item = Range<usize>> {
+    (1..(end - start).div_ceil(most) as u32 + 1)
         .rev()
         .map(move |left| {
             let first = start;
@@ -185,35 +226,24 @@ fn split<S: Simd>(Range { mut start, end }: Range<usize>) -> impl Iterator<Item 
         })
 }
 
-/// The subjects' lowest and highest corners, side by side.
-struct Corners([[[f32; LEAF]; 3]; 2]);
-
-impl Corners {
-    #[inline(always)]
-    fn new<const BOXES: bool>(items: Items<'_, BOXES>, slots: &[u32]) -> Self {
-        let (mut corners, first) = ([[[0.0; LEAF]; 3]; 2], slots[0] as usize);
-        let used = corners
-            .iter_mut()
-            .zip(items.corners())
-            .take(1 + usize::from(BOXES));
-        for (corner, columns) in used {
-            for (values, column) in corner.iter_mut().zip(columns) {
-                if slots[slots.len() - 1] as usize - first < slots.len() {
-                    values.copy_from_slice(&column[first..first + LEAF]);
-                } else {
-                    super::groups::pick(column, slots, values);
-                }
-            }
-        }
-        Self(corners)
+/// The boxes of some subjects, one in each lane. Spare lanes hold anything.
+#[inline(always)]
+fn in_lanes<S: Simd, const BOXES: bool>(
+    simd: S,
+    items: Items<'_, BOXES>,
+    slots: &[u32],
+) -> Boxes<f32x16<S>> {
+    if are_adjacent(slots) {
+        return items.leaf_boxes(simd, slots[0])[0];
     }
-
-    #[inline(always)]
-    fn get(&self, subject: usize) -> Boxes<f32> {
-        let [[x0, y0, z0], [x1, y1, z1]] = &self.0;
-        Boxes {
-            min: [x0[subject], y0[subject], z0[subject]],
-            max: [x1[subject], y1[subject], z1[subject]],
-        }
+    let mut corners = [[[0.0; LANES]; 3]; 2];
+    let columns = items.corners();
+    let all = corners
+        .as_flattened_mut()
+        .iter_mut()
+        .zip(columns.as_flattened());
+    for (values, column) in all.take(if BOXES { 6 } else { 3 }) {
+        super::groups::pick(column, slots, values);
     }
+    Boxes::load(simd, &corners[0], &corners[1])
 }

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 
 use crate::memory::{bytes, grow};
 use crate::octree::columns::Columns;
-use crate::octree::walk::batch::{Batch, Sides};
+use crate::octree::walk::batch::{Batch, Sides, are_adjacent};
 use crate::simd::{LANES, load, ones, register_lanes};
 
 /// Where a group's entries are: first its subjects, then the others.
@@ -143,9 +143,9 @@ impl Groups {
     ) {
         let start = self.entries();
         let first = start + subjects.len();
-        grow(&mut self.slots, first + most);
+        grow(&mut self.slots, first + most + LANES);
         grow(&mut self.lanes, first + most);
-        self.slots[start..first].copy_from_slice(subjects);
+        self.slots[start..start + LANES].copy_from_slice(&in_array(subjects));
         let end = first
             + fill(
                 &mut self.slots[first..][..most],
@@ -253,6 +253,12 @@ impl Members<'_> {
         lanes
     }
 
+    /// The subjects' slots. Spare lanes hold anything.
+    #[inline(always)]
+    pub fn slots<S: Simd>(&self, simd: S) -> S::u32s {
+        load(simd, &in_array(self.slots), 0)
+    }
+
     /// The subjects' data. Spare lanes repeat the last.
     #[inline(always)]
     pub fn data<'d, S: Simd, T>(&self, data: &'d [T]) -> [&'d T; LANES] {
@@ -265,11 +271,22 @@ impl Members<'_> {
     }
 }
 
+/// Up to 16 ascending slots, and then anything. It spares the usual case a call to `memcpy`.
+#[inline(always)]
+fn in_array(slots: &[u32]) -> [u32; LANES] {
+    if are_adjacent(slots) {
+        return std::array::from_fn(|lane| slots[0].wrapping_add(lane as u32));
+    }
+    let mut lanes = [0; LANES];
+    lanes[..slots.len()].copy_from_slice(slots);
+    lanes
+}
+
 /// A column's values at some ascending `rows`, one in each lane. Spare lanes hold anything.
 #[inline(always)]
 fn in_lanes<S: Simd>(simd: S, column: &[f32], rows: &[u32]) -> S::f32s {
-    let (first, last) = (rows[0] as usize, rows[rows.len() - 1] as usize);
-    if last - first < rows.len() && first + S::f32s::LEN <= column.len() {
+    let first = rows[0] as usize;
+    if are_adjacent(rows) && first + S::f32s::LEN <= column.len() {
         load(simd, column, first)
     } else {
         let mut values = [0.0; LANES];

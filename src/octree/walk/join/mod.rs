@@ -1,7 +1,8 @@
 //! The leaf-against-tree walk, for pairs and neighbourhoods.
 //!
-//! It walks the tree once for a leaf's worth of *subjects*, to find the leaves `nearby`. From those
-//! it makes one of two things:
+//! It finds the leaves `nearby` a leaf's worth of *subjects*, usually among the `surroundings` that
+//! one walk has listed for all the leaves of their node. From the near items of those, once
+//! `sifted`, it makes one of two things:
 //!
 //! - A list for each subject, here. The `candidates` near the subjects' common box are packed into
 //!   a buffer that fits L1, and each subject is tested against that buffer.
@@ -11,6 +12,8 @@ mod candidates;
 mod group_search;
 mod groups;
 mod nearby;
+mod sifted;
+mod surroundings;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};

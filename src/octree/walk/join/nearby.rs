@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
+use super::surroundings::Surroundings;
 use crate::octree::node::{FANOUT, LEAF};
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::region::{Near, Runs, Walk};
@@ -13,6 +14,9 @@ use crate::shape::squared_limit;
 const CROWDED: usize = 128;
 /// The same for items that have changed since the rebuild, which usually lie far apart.
 const CROWDED_IF_CHANGED: usize = 40;
+
+/// Fewer subjects than this in a leaf are not worth a list of the leaves around its siblings.
+const WORTH_SHARING: usize = 6;
 
 /// Which others a search is for.
 #[derive(Clone, Copy, Default)]
@@ -50,6 +54,7 @@ pub(super) struct Nearby {
     /// Where the parts still to come end, the next on top.
     parts: Ends,
     walk: Walk,
+    surroundings: Surroundings,
     leaves: Runs<Vec<u32>>,
     len: usize,
 }
@@ -59,9 +64,38 @@ impl Nearby {
         Self {
             parts: Ends::default(),
             walk: Walk::new(),
+            surroundings: Surroundings::new(),
             leaves: Runs::default(),
             len: 0,
         }
+    }
+
+    /// Readies the list of the leaves around the subjects' node, and returns the largest squared
+    /// distance in range, if that list can serve them. That depends only on the subjects, and so
+    /// does the order of their leaves.
+    #[inline(always)]
+    pub fn share<S: Simd>(
+        &mut self,
+        simd: S,
+        subjects: &Subjects,
+        sides: Sides<'_>,
+        later_only: bool,
+    ) -> Option<f32> {
+        let (least, radius) = subjects.radius_range(simd, 0..subjects.len);
+        let is_likely = least == radius
+            && subjects.len >= WORTH_SHARING
+            && subjects.masks.is_none()
+            && subjects.slots[0] < sides.subjects.first_changed();
+        let around = (subjects.parent, is_likely.then(|| finite_limit(radius))?);
+        (self.surroundings)
+            .find(simd, &mut self.walk, sides, around, later_only)
+            .then_some(around.1)
+    }
+
+    /// After [`share`](Self::share), lists the leaves near some of those subjects.
+    #[inline(always)]
+    pub fn pick<S: Simd>(&mut self, simd: S, near: Near, after: Option<u32>) {
+        self.len = (self.surroundings).pick(simd, (near, after), &mut self.leaves);
     }
 
     /// Lists the leaves near the subjects from `first` on. Returns where those subjects end, and
@@ -73,8 +107,31 @@ impl Nearby {
         subjects: &Subjects,
         sides: Sides<'_>,
         first: usize,
+        scope: Scope,
+    ) -> (usize, Near) {
+        if first == 0
+            && !scope.everything
+            && let Some(limit) = self.share(simd, subjects, sides, scope.after.is_some())
+        {
+            let bounds = subjects.bounds::<S, BOXES>(simd, sides.subjects, 0..subjects.len);
+            let near = Near { bounds, limit };
+            self.pick(simd, near, scope.after.map(|slot| slot + 1));
+            return (subjects.len, near);
+        }
+        self.walk::<S, BOXES>(simd, subjects, sides, first, scope)
+    }
+
+    /// [`find`](Self::find), by a walk of their own.
+    #[inline(always)]
+    pub fn walk<S: Simd, const BOXES: bool>(
+        &mut self,
+        simd: S,
+        subjects: &Subjects,
+        sides: Sides<'_>,
+        first: usize,
         Scope { everything, after }: Scope,
     ) -> (usize, Near) {
+        let after = after.map(|slot| slot + 1);
         if first == 0 {
             self.parts = Ends::default();
             self.parts.push(subjects.len);
@@ -100,7 +157,7 @@ impl Nearby {
 
             self.walk
                 .enter(simd, sides.others.layout, Some(near.reach()));
-            let (after, mut len) = (after.map(|slot| slot + 1), 0);
+            let mut len = 0;
             while !self.walk.is_done() {
                 let room = self.leaves.room(len..len + 4 * FANOUT);
                 len += self.walk.advance(simd, sides.others, (near, after), room);

@@ -13,7 +13,7 @@ use crate::octree::node::{FANOUT, Node};
 use crate::shape::Aabb;
 use crate::simd::{append, bits, load};
 
-pub(super) use runs::Runs;
+pub(super) use runs::{Found, Runs};
 pub(in crate::octree) use scan::Scan;
 pub(super) use shapes::{Near, Test};
 
@@ -75,7 +75,7 @@ impl Walk {
         simd: S,
         view: View<'_>,
         (region, after): (R, Option<u32>),
-        mut found: Runs<&mut [u32]>,
+        mut found: impl Found,
     ) -> usize {
         let (mut head, mut tail, mut len) = (self.head, self.tail, 0);
         let nodes = &view.layout.nodes[..];
@@ -114,7 +114,7 @@ impl Walk {
                 whole |= enclosed;
                 runs.mark_enclosed(enclosed);
             }
-            len = found.append(len, runs, touched & whole);
+            len = found.append(len, runs, &boxes, touched & whole);
             tail = append(
                 &mut self.pending,
                 tail,

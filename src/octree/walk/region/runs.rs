@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask32x16, u32x16};
+use fearless_simd::{f32x16, mask32x16, u32x16};
 
+use crate::shape::Boxes;
 use crate::simd::append;
 
 /// A run of slots that a region touches.
@@ -76,18 +77,39 @@ impl Runs<Vec<u32>> {
     }
 }
 
-impl Runs<&mut [u32]> {
+impl<'a> Runs<&'a mut [u32]> {
     #[inline(always)]
-    pub(super) fn capacity(&self) -> usize {
-        self.starts.len()
+    pub fn in_slices(starts: &'a mut [u32], ends: &'a mut [u32]) -> Self {
+        Self { starts, ends }
     }
+}
+
+/// Where a walk puts the runs that it finds.
+pub(in crate::octree::walk) trait Found {
+    fn capacity(&self) -> usize;
 
     /// Writes the lanes that `keep` marks from position `len` on, and returns the new length.
-    #[inline(always)]
-    pub(super) fn append<S: Simd>(
+    fn append<S: Simd>(
         &mut self,
         len: usize,
         runs: Runs<u32x16<S>>,
+        bounds: &Boxes<f32x16<S>>,
+        keep: mask32x16<S>,
+    ) -> usize;
+}
+
+impl Found for Runs<&mut [u32]> {
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        self.starts.len()
+    }
+
+    #[inline(always)]
+    fn append<S: Simd>(
+        &mut self,
+        len: usize,
+        runs: Runs<u32x16<S>>,
+        _: &Boxes<f32x16<S>>,
         keep: mask32x16<S>,
     ) -> usize {
         append(self.starts, len, runs.starts, keep);
@@ -98,7 +120,7 @@ impl Runs<&mut [u32]> {
 impl<S: Simd> Runs<u32x16<S>> {
     /// A leaf in each lane.
     #[inline(always)]
-    pub(super) fn of_leaves(starts: u32x16<S>, ends: u32x16<S>) -> Self {
+    pub fn of_leaves(starts: u32x16<S>, ends: u32x16<S>) -> Self {
         Self { starts, ends }
     }
 
