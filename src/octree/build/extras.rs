@@ -44,9 +44,10 @@ impl Extras {
         }
     }
 
-    /// Adds the values of the item that comes after `earlier`.
+    /// Adds the values of the item that comes after `earlier`. With `has_layers` a local, the
+    /// compiler sees when no item names any.
     #[inline(always)]
-    pub fn push<K, T>(&mut self, earlier: &[Record<K, T>], item: &Item<T>) {
+    pub fn push<K, T>(&mut self, earlier: &[Record<K, T>], item: &Item<T>, has_layers: &mut bool) {
         let none = InUse::default();
         if let Some(upper) = item.upper {
             if self.upper.len() < earlier.len() {
@@ -74,7 +75,8 @@ impl Extras {
             self.radii.push(radius);
         }
         // Once begun, the column goes on, so that mixed layers cost no mispredicted branch.
-        if (item.layers != DEFAULT_LAYERS) | !self.layers.is_empty() {
+        *has_layers |= item.layers != DEFAULT_LAYERS;
+        if *has_layers {
             if self.layers.len() < earlier.len() {
                 self.pad(
                     earlier,
@@ -103,17 +105,17 @@ impl Extras {
         }
     }
 
-    /// Copies a leaf's values to the `slots` of `columns`, and adds them to its bounds and layers.
-    /// `members` gives each item's row here and its rank in the leaf.
+    /// Copies a leaf's `rows` to the `slots` of `columns`, and adds them to its bounds and layers.
     #[inline(always)]
     pub fn write_leaf<K, T>(
         &self,
         records: &[Record<K, T>],
-        members: impl Iterator<Item = (usize, usize)> + Clone,
+        rows: &[u32],
         columns: &mut ColumnsMut<'_>,
         slots: Range<usize>,
         leaf: &mut Child,
     ) {
+        let members = rows.iter().map(|&row| row as usize).zip(0..rows.len());
         if !columns.upper[0].is_empty() {
             for column in &columns.upper {
                 claim_run(column, slots.start + AHEAD, LEAF);
@@ -124,26 +126,26 @@ impl Extras {
                 &mut y[slots.clone()],
                 &mut z[slots.clone()],
             );
-            for (row, rank) in members.clone() {
+            for (row, at) in members.clone() {
                 let upper = self.upper[row];
-                [x[rank], y[rank], z[rank]] = upper.to_array();
+                [x[at], y[at], z[at]] = upper.to_array();
                 leaf.max = leaf.max.max(upper.into());
             }
         }
         if !columns.radii.is_empty() {
             let radii = &mut columns.radii[slots.clone()];
-            for (row, rank) in members.clone() {
+            for (row, at) in members.clone() {
                 let lower = Vec3A::from(records[row].lower);
                 let upper = self.upper.get(row).map_or(lower, |&upper| upper.into());
-                radii[rank] = self.radii[row];
-                let [min, max] = grow(lower, upper, Vec3A::splat(radii[rank]));
+                radii[at] = self.radii[row];
+                let [min, max] = grow(lower, upper, Vec3A::splat(radii[at]));
                 (leaf.min, leaf.max) = (leaf.min.min(min), leaf.max.max(max));
             }
         }
         if !columns.layers.is_empty() {
             leaf.layers = 0;
-            for (row, rank) in members {
-                columns.layers[slots.start + rank] = self.layers[row];
+            for (row, at) in members {
+                columns.layers[slots.start + at] = self.layers[row];
                 leaf.layers |= self.layers[row];
             }
         }
@@ -191,11 +193,11 @@ impl Extras {
         each_column!(column in [&mut self], other in [&other] => match_length(column, other));
     }
 
-    /// Copies row `i` of `other` to row `rows[i]`.
-    pub fn scatter(&mut self, other: &Self, rows: &[u32]) {
-        each_column!(column in [&mut self], from in [&other] => {
-            let column = &mut column[..];
-            from.iter().zip(rows).for_each(|(&value, &row)| column[row as usize] = value)
+    /// Copies row `rows[i]` of `other` to row `first + i`.
+    pub fn pick(&mut self, first: usize, other: &Self, rows: &[u32]) {
+        each_column!(column in [&mut self], from in [&other] => if !from.is_empty() {
+            let from = &from[..];
+            (column[first..].iter_mut().zip(rows)).for_each(|(value, &row)| *value = from[row as usize])
         });
     }
 

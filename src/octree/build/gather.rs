@@ -1,8 +1,9 @@
 //! Phase 1: copies the items into chunks, and measures each chunk while it is still in cache.
 
+use std::iter::once;
 use std::ops::Range;
 
-use glam::{BVec3A, UVec3, Vec3A};
+use glam::{BVec3A, UVec4, Vec3A};
 use rayon::prelude::*;
 
 use super::classes::Sizes;
@@ -54,7 +55,7 @@ pub(super) struct Chunk<K, T> {
     pub skipped: Vec<K>,
     pub sizes: Sizes,
     /// The sum of the centres' [`exponents`].
-    pub exponents: UVec3,
+    pub exponents: UVec4,
     /// The bounds of each size class's centres.
     pub bounds: [Aabb; CLASSES],
     /// The rows at which the size classes start and end, and then the same for each set of buckets
@@ -68,7 +69,7 @@ impl<K, T> Chunk<K, T> {
             items: Staged::default(),
             skipped: Vec::new(),
             sizes: Sizes::default(),
-            exponents: UVec3::ZERO,
+            exponents: UVec4::ZERO,
             bounds: [Aabb::EMPTY; CLASSES],
             edges: Vec::new(),
         }
@@ -83,19 +84,12 @@ impl<K, T> Chunk<K, T> {
 impl<K: Copy, T: Copy> Chunk<K, T> {
     /// Replaces the contents, and puts them all in the first size class.
     #[inline]
-    fn fill(&mut self, wrap: Option<&Wrap>, items: impl Iterator<Item = (K, Item<T>)>) {
-        self.fill_with(wrap, |list| {
-            items.for_each(
-                #[inline(always)]
-                |(id, item)| list.push(id, item),
-            )
-        });
-    }
-
-    #[inline(always)]
-    fn fill_with(&mut self, wrap: Option<&Wrap>, push_all: impl FnOnce(&mut Staged<K, T>)) {
-        self.items.truncate(0);
-        push_all(&mut self.items);
+    fn fill(
+        &mut self,
+        wrap: Option<&Wrap>,
+        batches: impl Iterator<Item = impl Iterator<Item = (K, Item<T>)>>,
+    ) {
+        self.items.fill(batches);
         self.skipped.clear();
         self.items.pad(self.items.extras.in_use());
         if let Some(wrap) = wrap {
@@ -115,7 +109,7 @@ impl<K: Copy, T: Copy> Chunk<K, T> {
     #[inline(never)]
     fn measure(&mut self) -> bool {
         let (records, upper) = (&self.items.records, &self.items.extras.upper);
-        let (mut placeable, mut sums) = (BVec3A::TRUE, UVec3::ZERO);
+        let (mut placeable, mut sums) = (BVec3A::TRUE, UVec4::ZERO);
         let mut note = |&center: &Vec3A| {
             placeable &= is_placeable(center);
             sums += exponents(center);
@@ -205,7 +199,7 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
             let most = expected.max(total);
             check_count(most);
             let chunk = &mut self.use_first(number + 1)[number];
-            chunk.fill(wrap, items.by_ref().take(chunk_len(most)));
+            chunk.fill(wrap, once(items.by_ref().take(chunk_len(most))));
             let taken = chunk.items.len() + chunk.skipped.len();
             total += taken;
             if taken < chunk_len(most) {
@@ -216,8 +210,12 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
     }
 
     /// Gathers items that are known to fit one chunk.
-    pub fn gather_one(&mut self, wrap: Option<&Wrap>, items: impl Iterator<Item = (K, Item<T>)>) {
-        self.use_first(1)[0].fill(wrap, items);
+    pub fn gather_one(
+        &mut self,
+        wrap: Option<&Wrap>,
+        batches: impl Iterator<Item = impl Iterator<Item = (K, Item<T>)>>,
+    ) {
+        self.use_first(1)[0].fill(wrap, batches);
     }
 
     /// Adds to what is gathered an `item` for each of `slots` that is not `dead`.
@@ -231,12 +229,7 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         let fill = |(number, chunk): (usize, &mut Chunk<K, T>)| {
             let first = slots.start + (number * room) as u32;
             let own = first..slots.end.min(first.saturating_add(room as u32));
-            chunk.fill_with(None, move |items| {
-                for slot in dead.live_in(own) {
-                    let (id, item) = item(slot);
-                    items.push(id, item);
-                }
-            });
+            chunk.fill(None, once(dead.live_in(own).map(item)));
         };
         let chunks = &mut self.use_first(used + slots.len().div_ceil(room))[used..];
         if parallel {
@@ -320,7 +313,7 @@ fn fill_each<K: Copy + Send, T: Copy + Send, B: Iterator + Send>(
 ) {
     if let [chunk] = chunks {
         let batches = batches.iter_mut().filter_map(|batch| batch.entries.take());
-        return chunk.fill(wrap, batches.flatten().map(item));
+        return chunk.fill(wrap, batches.map(|batch| batch.map(item)));
     }
     let (chunks, later_chunks) = chunks.split_at_mut(chunks.len() / 2);
     let middle = batches[0].chunk + chunks.len();

@@ -4,7 +4,7 @@
 //! order of distance. An item outside takes the key of the nearest cell, which keeps keys monotone
 //! and stretches only that cell's leaf, outwards.
 
-use glam::{UVec3, Vec3A};
+use glam::{UVec4, Vec3A, Vec3Swizzles};
 use rayon::prelude::*;
 
 use super::gather::{Chunk, Edges};
@@ -20,11 +20,11 @@ const RARE: usize = 64;
 const LEAST_MAGNITUDE: f32 = 1.0 / 1024.0;
 
 /// Each coordinate's binary exponent. Their mean is exact, so the order of the items cannot
-/// change it.
+/// change it. With z twice, the compiler sums them in one register.
 #[inline(always)]
-pub(super) fn exponents(center: Vec3A) -> UVec3 {
-    let magnitude = center.abs().max(Vec3A::splat(LEAST_MAGNITUDE));
-    UVec3::from_array(magnitude.to_array().map(|value| value.to_bits() >> 23))
+pub(super) fn exponents(center: Vec3A) -> UVec4 {
+    let magnitude = center.abs().max(Vec3A::splat(LEAST_MAGNITUDE)).xyzz();
+    UVec4::from_array(magnitude.to_array().map(|value| value.to_bits() >> 23))
 }
 
 /// The key space of each of the first `classes`, or `None` where all the centres coincide.
@@ -47,8 +47,8 @@ fn fit_class<K: Sync, T: Sync>(
     let len: usize = chunks.iter().map(|chunk| chunk.items.len()).sum();
     let sums = chunks
         .iter()
-        .map(|chunk| chunk.exponents.as_u64vec3())
-        .sum::<glam::U64Vec3>();
+        .map(|chunk| chunk.exponents.as_u64vec4())
+        .sum::<glam::U64Vec4>();
     let exponent = (sums.max_element() / len as u64 + DOUBLINGS) as u32;
     let near = Vec3A::splat(f32::from_bits(exponent << 23));
     let is_near = |point: Vec3A| point.abs().cmple(near).all();

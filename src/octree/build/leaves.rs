@@ -12,23 +12,44 @@ use crate::octree::node::{LEAF, NONE};
 use crate::prefetch::claim_run;
 use crate::simd::{LANES, counting_from, dispatch, load};
 
+/// Sorts the first `len` of `rows`, which are a leaf's, by their `keys` and then by id.
+#[inline]
+pub(super) fn order<K: Ord>(
+    level: Level,
+    keys: &[u32],
+    rows: &mut [u32],
+    len: usize,
+    id: impl Fn(u32) -> K,
+) {
+    let rows: &mut [u32; LEAF] = rows.first_chunk_mut().expect("the buffer is padded");
+    let (unordered, mut ranks) = (*rows, [0; LEAF]);
+    if rank(level, keys, len, &mut ranks) {
+        break_ties(&mut ranks[..len], |item| id(unordered[item]));
+    }
+    for (&row, &rank) in unordered.iter().zip(&ranks).take(len) {
+        rows[rank as usize % LEAF] = row;
+    }
+}
+
 /// Ranks the first `len` of `keys` by counting, for each, the keys below it. Unlike a comparison
 /// sort, that has no branch to mispredict. Returns whether any are equal, and so share a rank.
-pub(super) fn rank(level: Level, keys: &[u32], len: usize, ranks: &mut [u32; LEAF]) -> bool {
+fn rank(level: Level, keys: &[u32], len: usize, ranks: &mut [u32; LEAF]) -> bool {
     let keys = keys.first_chunk().expect("the buffer is padded");
     dispatch!(level, simd => rank_at(simd, keys, len, ranks))
 }
 
 #[inline(always)]
 fn rank_at<S: Simd>(simd: S, keys: &[u32; LEAF], len: usize, ranks: &mut [u32; LEAF]) -> bool {
-    // Keys have 30 bits, and signed comparisons are the cheap ones.
+    // Keys have 30 bits, so their differences cannot overflow.
     let low: i32x16<S> = load::<S, u32x16<S>>(simd, keys, 0).bitcast();
     let high: i32x16<S> = load::<S, u32x16<S>>(simd, keys, LANES).bitcast();
     let zero = i32x16::splat(simd, 0);
     let mut below = [zero; 2];
     for &key in &keys[..len] {
-        below[0] -= low.simd_gt(key as i32).to_vector();
-        below[1] -= high.simd_gt(key as i32).to_vector();
+        // The sign of a difference, which needs no mask register.
+        let key = i32x16::splat(simd, key as i32);
+        below[0] -= (key - low) >> 31;
+        below[1] -= (key - high) >> 31;
     }
     let mut total = zero;
     for (half, below) in below.into_iter().enumerate() {
@@ -44,7 +65,7 @@ fn rank_at<S: Simd>(simd: S, keys: &[u32; LEAF], len: usize, ranks: &mut [u32; L
 }
 
 /// Gives items that share a rank the following ones, in the order of their ids.
-pub(super) fn break_ties<K: Ord>(ranks: &mut [u32], id: impl Fn(usize) -> K) {
+fn break_ties<K: Ord>(ranks: &mut [u32], id: impl Fn(usize) -> K) {
     let mut holders = [0u8; LEAF];
     let mut sharing = [0u8; LEAF];
     for (item, &rank) in ranks.iter().enumerate() {
@@ -91,24 +112,15 @@ impl<'a, K: Copy, T: Copy> Output<'a, K, T> {
         }
     }
 
-    /// Writes one leaf: the item in `rows[i]` goes `at + ranks[i]` slots into this run.
+    /// Writes one leaf: the items in `rows` take the slots from `at` on in this run.
     #[inline]
-    pub fn write_leaf(
-        &mut self,
-        items: &Staged<K, T>,
-        at: usize,
-        rows: &[u32],
-        ranks: &[u32],
-    ) -> Child {
+    pub fn write_leaf(&mut self, items: &Staged<K, T>, at: usize, rows: &[u32]) -> Child {
         let slots = at..at + rows.len();
         for column in &self.columns.lower {
             claim_run(column, at + AHEAD, LEAF);
         }
         claim_run(self.ids, at + AHEAD, LEAF);
         claim_run(self.data, at + AHEAD, LEAF);
-        let ranks = ranks.iter().map(|&rank| rank as usize);
-        let members = rows.iter().map(|&row| row as usize).zip(ranks);
-
         let [x, y, z] = &mut self.columns.lower;
         let (x, y, z) = (
             &mut x[slots.clone()],
@@ -118,10 +130,11 @@ impl<'a, K: Copy, T: Copy> Output<'a, K, T> {
         let (ids, data) = (&mut self.ids[slots.clone()], &mut self.data[slots.clone()]);
         let records = &items.records[..];
         let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
-        for (row, rank) in members.clone() {
-            let record = &records[row];
-            [x[rank], y[rank], z[rank]] = record.lower.to_array();
-            (ids[rank], data[rank]) = (record.id, record.data);
+        for (at, &row) in rows.iter().enumerate() {
+            let record = &records[row as usize];
+            [x[at], y[at], z[at]] = record.lower.to_array();
+            ids[at] = record.id;
+            data[at] = record.data;
             (min, max) = (min.min(record.lower()), max.max(record.lower()));
         }
 
@@ -136,7 +149,7 @@ impl<'a, K: Copy, T: Copy> Output<'a, K, T> {
         };
         items
             .extras
-            .write_leaf(records, members, &mut self.columns, slots, &mut leaf);
+            .write_leaf(records, rows, &mut self.columns, slots, &mut leaf);
         // Adding zero settles the sign of a zero, which would depend on the input's order.
         (leaf.min, leaf.max) = (leaf.min + 0.0, leaf.max + 0.0);
         leaf

@@ -101,7 +101,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             let (batches, _, item) = source.split(MOST_SERIAL);
             self.scratch
                 .chunks
-                .gather_one(wrap.as_ref(), batches.flatten().map(item));
+                .gather_one(wrap.as_ref(), batches.map(|batch| batch.map(&item)));
             next(self, false);
         } else {
             let (batches, item) = gather::deal(source);

@@ -11,6 +11,7 @@ use crate::memory::bytes;
 use crate::octree::entry::{Cover, KeyedSubtree, NodeKeys};
 use crate::octree::key_space::{KEY_BITS, KeySpace};
 use crate::octree::node::{FANOUT, NONE, Node};
+use crate::prefetch::claim_run;
 
 /// When its sibling gets a node, a half with this many children gets one too. Fewer would make a
 /// sparse node; more would make the tree lopsided.
@@ -190,6 +191,7 @@ impl<'a> Nodes<'a> {
             keys.covers[child].parent = whole.node;
         }
         nodes.push(node);
+        claim_run(nodes, nodes.len() + 2, 1);
         keys.covers.push(Cover {
             subtree: prefix.subtree,
             first_key: prefix.first_key,

@@ -227,7 +227,8 @@ fn order_by_bucket<K: Copy, T: Copy>(
     worker: &mut Worker<K, T>,
 ) {
     let rows = chunk.rows(items);
-    let bucket = |key: u32| (key >> (KEY_BITS - bits)) as usize % MOST_BUCKETS;
+    let shift = KEY_BITS - bits;
+    let bucket = move |key: u32| (key >> shift) as usize % MOST_BUCKETS;
     worker.make_room(rows.len());
     let (source, keys) = (&mut worker.spare, &mut worker.keys[..rows.len()]);
     if rows.len() == chunk.items.len() {
@@ -240,15 +241,8 @@ fn order_by_bucket<K: Copy, T: Copy>(
     }
 
     let mut cursors = [0u16; MOST_BUCKETS];
-    source.key(
-        space,
-        keys.len(),
-        |row| row,
-        |row, key| {
-            keys[row] = key;
-            cursors[bucket(key)] += 1;
-        },
-    );
+    source.key(space, keys.len(), |row| row, |row, key| keys[row] = key);
+    keys.iter().for_each(|&key| cursors[bucket(key)] += 1);
     let mut total = rows.start as u16;
     for cursor in &mut cursors[..1 << bits] {
         total += std::mem::replace(cursor, total);
@@ -256,15 +250,17 @@ fn order_by_bucket<K: Copy, T: Copy>(
     chunk.edges.extend_from_slice(&cursors[..1 << bits]);
     chunk.edges.push(total);
 
-    // Each key moves into its record, and leaves the record's new row for the optional columns.
-    let records = &mut chunk.items.records[..];
-    for (record, key) in source.records.iter().zip(keys.iter_mut()) {
-        let cursor = &mut cursors[bucket(*key)];
-        let row = *cursor;
+    // Reading records out of order is faster than writing them so.
+    let order = &mut worker.rows[..keys.len()];
+    for (&key, row) in keys.iter().zip(0..NONE) {
+        let cursor = &mut cursors[bucket(key)];
+        order[usize::from(*cursor) - rows.start] = row;
         *cursor += 1;
-        let moved = &mut records[usize::from(row)];
-        *moved = *record;
-        moved.key = std::mem::replace(key, row.into());
     }
-    chunk.items.extras.scatter(&source.extras, keys);
+    let from = &source.records[..keys.len()];
+    for (record, &row) in chunk.items.records[rows.clone()].iter_mut().zip(&*order) {
+        *record = from[row as usize];
+        record.key = keys[row as usize];
+    }
+    chunk.items.extras.pick(rows.start, &source.extras, order);
 }

@@ -8,8 +8,8 @@ use std::ops::Range;
 use fearless_simd::Level;
 
 use super::MOST_SERIAL;
-use super::gather::Chunk;
-use super::leaves::{Output, break_ties, rank};
+use super::gather::{Chunk, Edges};
+use super::leaves::{Output, order};
 use super::nodes::{Child, Nodes, Prefix, Siblings};
 use super::partition::{Keys, Task};
 use super::worker::{BINS, Entry, Worker, Workers};
@@ -100,6 +100,11 @@ impl<'a, 'n, K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Sort<'a, 'n, K,
             output,
             worker: &mut worker,
             bins_used: 0,
+            upcoming: Upcoming {
+                chunks: self.chunks,
+                task: task.items,
+                asked: 0,
+            },
         };
         let Worker {
             items,
@@ -133,6 +138,33 @@ struct Sorter<'a, 'n, 'o, K, T> {
     worker: &'a mut Worker<K, T>,
     /// How much of `worker.bin_ends` the passes in progress hold.
     bins_used: usize,
+    upcoming: Upcoming<'a, K, T>,
+}
+
+/// The items that follow a task's in each chunk, and so are likely to be this thread's next.
+///
+/// Asked for a few at each leaf, they arrive from memory while the CPU is busy sorting.
+struct Upcoming<'a, K, T> {
+    /// Those that are still to ask from, and how many rows of the first have been asked for.
+    chunks: &'a [Chunk<K, T>],
+    asked: usize,
+    task: Edges,
+}
+
+impl<K, T> Upcoming<'_, K, T> {
+    #[inline(always)]
+    fn prefetch_some(&mut self) {
+        if let [chunk, later @ ..] = self.chunks {
+            let rows = chunk.rows(self.task);
+            chunk
+                .items
+                .prefetch(rows.end + self.asked..rows.end + rows.len());
+            self.asked += LEAF;
+            if self.asked >= rows.len() {
+                (self.chunks, self.asked) = (later, 0);
+            }
+        }
+    }
 }
 
 impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
@@ -298,7 +330,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
     /// Cuts a sorted pile by count, since no plane can.
     fn halve_pile(&mut self, slots: Slots) {
         if slots.len() <= LEAF {
-            return self.write(slots, &std::array::from_fn(|rank| rank as u32), 0);
+            return self.write(slots, 0);
         }
         let middle = slots.start + slots.len().next_power_of_two() / 2;
         let start = self.worker.open.len();
@@ -317,22 +349,18 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         let Worker {
             items, keys, rows, ..
         } = self.worker;
-        let mut ranks = [0; LEAF];
-        if rank(self.level, &keys[slots.start..], slots.len(), &mut ranks) {
-            let rows = &rows[slots.clone()];
-            break_ties(&mut ranks[..rows.len()], |item| {
-                items.records[rows[item] as usize].id
-            });
-        }
-        self.write(slots, &ranks, first_key);
+        let (keys, rows) = (&keys[slots.start..], &mut rows[slots.start..]);
+        order(self.level, keys, rows, slots.len(), |row| {
+            items.records[row as usize].id
+        });
+        self.write(slots, first_key);
     }
 
     #[inline]
-    fn write(&mut self, slots: Slots, ranks: &[u32; LEAF], first_key: u32) {
+    fn write(&mut self, slots: Slots, first_key: u32) {
+        self.upcoming.prefetch_some();
         let Worker { items, rows, .. } = self.worker;
-        let leaf = self
-            .output
-            .write_leaf(items, slots.start, &rows[slots], ranks);
+        let leaf = self.output.write_leaf(items, slots.start, &rows[slots]);
         self.worker.open.push(Child { first_key, ..leaf });
     }
 }

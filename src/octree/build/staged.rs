@@ -69,18 +69,6 @@ impl<K, T> Staged<K, T> {
         self.extras.reserve(len, in_use);
     }
 
-    #[inline(always)]
-    pub fn push(&mut self, id: K, item: Item<T>) {
-        self.extras.push(&self.records, &item);
-        claim_run(&self.records, self.len() + AHEAD, 1);
-        self.records.push(Record {
-            lower: item.lower,
-            key: 0,
-            id,
-            data: item.data,
-        });
-    }
-
     /// Gives every item a value in these optional columns.
     pub fn pad(&mut self, in_use: InUse) {
         self.extras.pad(&self.records, in_use);
@@ -174,6 +162,33 @@ impl<K, T> Staged<K, T> {
 }
 
 impl<K: Copy, T: Copy> Staged<K, T> {
+    /// Replaces the contents with the items of some batches.
+    ///
+    /// It writes over the old records, since `push` would keep the length in memory.
+    #[inline(always)]
+    pub fn fill(&mut self, batches: impl Iterator<Item = impl Iterator<Item = (K, Item<T>)>>) {
+        self.extras.truncate(0);
+        let (mut records, mut len, mut has_layers) = (&mut self.records[..], 0, false);
+        for batch in batches {
+            for (id, item) in batch {
+                let record = Record {
+                    lower: item.lower,
+                    key: 0,
+                    id,
+                    data: item.data,
+                };
+                if len >= records.len() {
+                    records = lengthen(&mut self.records, record);
+                }
+                claim_run(records, len + AHEAD, 1);
+                records[len] = record;
+                self.extras.push(&records[..len], &item, &mut has_layers);
+                len += 1;
+            }
+        }
+        self.records.truncate(len);
+    }
+
     /// Makes this list as long as `other`, with any contents.
     pub fn match_length_of(&mut self, other: &Self) {
         match_length(&mut self.records, &other.records);
@@ -188,4 +203,13 @@ impl<K: Copy, T: Copy> Staged<K, T> {
             .extend(other.records[rows.clone()].iter().copied());
         self.extras.extend_from(&other.extras, rows);
     }
+}
+
+/// Adds a few copies of `filler`, and allocates only as `push` would.
+#[cold]
+#[inline(never)]
+fn lengthen<E: Copy>(list: &mut Vec<E>, filler: E) -> &mut [E] {
+    list.reserve(1);
+    list.resize(list.capacity().min(list.len() + AHEAD), filler);
+    list
 }
