@@ -81,7 +81,13 @@ impl<K: Ord, T> Octree<K, T> {
 
     fn check_classes(&self, classes: &[Class], part: Range<u32>) {
         let (layout, mut next, mut smaller) = (&self.layout, part.start, None);
-        for class in classes {
+        for (number, class) in classes.iter().enumerate() {
+            // Classes of different shapes share a range of sizes.
+            let before = classes[..number].last().map(|before| before.padding);
+            assert!(before <= Some(class.padding), "2: sizes in order");
+            if before != Some(class.padding) {
+                smaller = before.map(|padding| 2.0 * padding);
+            }
             let slots = self.slots_of(class.root);
             assert_eq!(slots.start, next, "2: classes in order");
             self.check_keyed_subtree(class.root);
@@ -109,7 +115,7 @@ impl<K: Ord, T> Octree<K, T> {
                     dispatch!(layout.level, simd => layout.keys.around(simd, class, corner));
                 assert!(self.slots_of(entry).contains(&slot), "5: search");
             }
-            (next, smaller) = (slots.end, Some(2.0 * class.padding));
+            next = slots.end;
         }
         assert_eq!(next, part.end, "2: classes hold everything");
     }

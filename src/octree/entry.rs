@@ -14,8 +14,8 @@ use super::node::NONE;
 use crate::memory::bytes;
 use crate::shape::Aabb;
 
-/// The most size classes in a tree.
-pub(super) const CLASSES: usize = 4;
+/// The most classes in one part of a tree.
+pub(super) const CLASSES: usize = 12;
 
 /// In a part with fewer nodes, a range query would skip one node at most, which costs less than
 /// its two keys.

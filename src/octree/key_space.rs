@@ -5,6 +5,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x4, f32x16, i32x4, i32x16, u32x4, u32x16};
+use glam::Vec3;
 
 use crate::morton::Interleaving;
 use crate::shape::Aabb;
@@ -17,6 +18,11 @@ const AXIS_BITS: u32 = 22;
 /// Below this size the scale would overflow. Distances there have long since rounded to zero.
 const SMALLEST: f32 = 1e-30;
 
+/// About how many cells of one size it takes to cover a box of this `extent`.
+pub(super) fn cells_in(extent: Vec3, cell: Vec3) -> f32 {
+    (extent / cell).max(Vec3::ONE).element_product()
+}
+
 /// Each array holds x, y and z, and a fourth lane that adds nothing to the key.
 #[derive(Clone, Copy)]
 pub(super) struct KeySpace {
@@ -27,15 +33,31 @@ pub(super) struct KeySpace {
 }
 
 impl KeySpace {
-    /// The key space for these bounds, unless they are too small for keys to tell anything apart.
+    /// Whether these bounds are large enough for keys to tell anything apart.
+    pub fn fits(bounds: Aabb) -> bool {
+        bounds.size().max_element() >= SMALLEST
+    }
+
+    /// The key space for these bounds, if one [fits](Self::fits).
     pub fn fit(bounds: Aabb) -> Option<Self> {
-        let extent = bounds.size();
-        if extent.max_element() < SMALLEST {
+        Self::fit_boxes(bounds, Vec3::ZERO, 0)
+    }
+
+    /// The same for the centres of `len` boxes of these `widths`. Its cells take the boxes' shape,
+    /// as far as the boxes are longer than they are apart.
+    pub fn fit_boxes(bounds: Aabb, widths: Vec3, len: usize) -> Option<Self> {
+        if !Self::fits(bounds) {
             return None;
         }
-        let mut cell = extent
-            .to_array()
-            .map(|side| if side < SMALLEST { 0.0 } else { side });
+        let extent = bounds.size();
+        let mut cell = Vec3::select(extent.cmplt(Vec3::splat(SMALLEST)), Vec3::ZERO, extent);
+        if widths != Vec3::ZERO {
+            let (mut gap, least) = (extent.max_element(), extent.max_element() / len as f32);
+            while gap > least && cells_in(extent, widths + gap) < len as f32 {
+                gap *= 0.5;
+            }
+            cell /= (widths + gap) / (widths + gap).min_element();
+        }
         // For each axis, a mask of the key bits that it gets.
         let mut places = [0u32; 3];
         for place in (0..KEY_BITS).rev() {
@@ -62,14 +84,14 @@ impl KeySpace {
     }
 
     #[inline(always)]
-    pub fn holds(&self, point: glam::Vec3) -> bool {
+    pub fn holds(&self, point: Vec3) -> bool {
         let point = point.extend(0.0);
         (point.cmpge(self.min.into()) & point.cmple(self.max.into())).all()
     }
 
     /// The key of any point but a NaN. Keys are monotone on each axis, outside the box too.
     #[inline(always)]
-    pub fn key<S: Simd>(&self, simd: S, point: glam::Vec3) -> u32 {
+    pub fn key<S: Simd>(&self, simd: S, point: Vec3) -> u32 {
         let min: f32x4<S> = load(simd, &self.min, 0);
         let point = f32x4::simd_from(simd, point.extend(0.0).to_array());
         let inside = point.max(min).min(f32x4::simd_from(simd, self.max));

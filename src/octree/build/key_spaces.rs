@@ -1,4 +1,4 @@
-//! Phase 3: fits a key space to each size class, leaving out a few far-off items.
+//! Phase 3: finds the box of each class's key space, leaving out a few far-off items.
 //!
 //! With those inside, all the rest would share one cell and have to be keyed again, once for each
 //! order of distance. An item outside takes the key of the nearest cell, which keeps keys monotone
@@ -27,20 +27,18 @@ pub(super) fn exponents(center: Vec3A) -> UVec4 {
     UVec4::from_array(magnitude.to_array().map(|value| value.to_bits() >> 23))
 }
 
-/// The key space of each of the first `classes`, or `None` where all the centres coincide.
-pub(super) fn fit<K: Sync, T: Sync>(
+/// The bounds to key each of the first `classes` in.
+pub(super) fn bounds<K: Sync, T: Sync>(
     chunks: &[Chunk<K, T>],
     classes: usize,
     parallel: bool,
-) -> [Option<KeySpace>; CLASSES] {
-    std::array::from_fn(|class| (class < classes).then(|| fit_class(chunks, class, parallel))?)
+) -> [Aabb; CLASSES] {
+    let mut bounds = [Aabb::EMPTY; CLASSES];
+    (0..classes).for_each(|class| bounds[class] = bounds_of(chunks, class, parallel));
+    bounds
 }
 
-fn fit_class<K: Sync, T: Sync>(
-    chunks: &[Chunk<K, T>],
-    class: usize,
-    parallel: bool,
-) -> Option<KeySpace> {
+fn bounds_of<K: Sync, T: Sync>(chunks: &[Chunk<K, T>], class: usize, parallel: bool) -> Aabb {
     let all = chunks
         .iter()
         .fold(Aabb::EMPTY, |all, chunk| all.union(chunk.bounds[class]));
@@ -54,7 +52,7 @@ fn fit_class<K: Sync, T: Sync>(
     let is_near = |point: Vec3A| point.abs().cmple(near).all();
     let all_near = |bounds: Aabb| is_near(bounds.min.into()) && is_near(bounds.max.into());
     if class > 0 || all_near(all) {
-        return KeySpace::fit(all);
+        return all;
     }
 
     let without_far = |chunk: &Chunk<K, T>| {
@@ -79,7 +77,9 @@ fn fit_class<K: Sync, T: Sync>(
     } else {
         chunks.iter().map(without_far).fold(none, both)
     };
-    KeySpace::fit(bounds)
-        .filter(|_| far <= len / RARE)
-        .or_else(|| KeySpace::fit(all))
+    if far <= len / RARE && KeySpace::fits(bounds) {
+        bounds
+    } else {
+        all
+    }
 }

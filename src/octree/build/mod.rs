@@ -1,7 +1,7 @@
 //! The rebuild. Each phase has a file, and [`Octree::build`] calls them in order:
 //!
 //! 1. `gather` copies the items into chunks, and measures them.
-//! 2. `classes` sets boxes of very different sizes apart.
+//! 2. `classes` sets boxes of very different sizes apart, and `thin` those of different shapes.
 //! 3. `key_spaces` fits a key space to each class.
 //! 4. `partition` cuts the classes into tasks that fit the cache, by the first bits of the keys.
 //! 5. `sort` takes each task on one thread, by the later bits, until the parts fit leaves.
@@ -25,9 +25,11 @@ mod nodes;
 mod partition;
 mod sort;
 mod staged;
+mod thin;
 mod worker;
 
 use super::columns::InUse;
+use super::key_space::KeySpace;
 use super::wrap::Wrap;
 use super::{Item, Octree};
 use crate::memory::resize;
@@ -150,14 +152,16 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         let mut output = Output::new(layout.columns.as_mut(), &mut self.ids, &mut self.data);
         output.take_front(first);
 
-        let classes = classes::set_apart(chunks, len, in_use, parallel);
-        let spaces = key_spaces::fit(chunks, classes.len(), parallel);
-        partition.cut(level, chunks, &spaces[..classes.len()], workers, &nodes);
+        let (classes, bounds) = classes::set_apart(chunks, len, in_use, parallel);
+        let classes = classes.as_slice();
+        let spaces = (classes.iter().zip(bounds))
+            .map(|(class, bounds)| KeySpace::fit_boxes(bounds, class.widths, class.len));
+        partition.cut(level, chunks, spaces, workers, &nodes);
         Sort::new(level, chunks, workers, &nodes).run(&mut partition.tasks, output, len);
         let subtrees = partition.tasks.iter().map(|task| task.children.as_slice());
         let roots = scratch.top.build(&partition.steps, subtrees, &nodes);
 
-        let classes = (0..classes.len()).map(|class| (roots[class].node, classes.padding(class)));
+        let classes = (roots.iter().zip(classes)).map(|(root, class)| (root.node, class.padding()));
         layout.keys.finish(mark, classes);
         layout.measure_for_wrap();
         self.add_part(len, mark, false);

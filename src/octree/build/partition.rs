@@ -49,11 +49,18 @@ pub(super) struct Partition {
     pub steps: Vec<Step>,
     /// For each edge, the slot that it falls on: its rows in all the chunks, summed.
     slots: Vec<u32>,
+    /// What is left to plan, the next on top. Recursion could go hundreds deep.
+    pending: Vec<Pending>,
+}
+
+enum Pending {
+    Halve(Edges, Prefix),
+    Step(Step),
 }
 
 impl Partition {
     pub fn heap_size(&self) -> usize {
-        bytes(&self.tasks) + bytes(&self.steps) + bytes(&self.slots)
+        bytes(&self.tasks) + bytes(&self.steps) + bytes(&self.slots) + bytes(&self.pending)
     }
 
     /// Cuts up chunks that are ordered by size class, and readies the workers for the tasks.
@@ -61,13 +68,14 @@ impl Partition {
         &mut self,
         level: Level,
         chunks: &mut [Chunk<K, T>],
-        spaces: &[Option<KeySpace>],
+        spaces: impl Iterator<Item = Option<KeySpace>>,
         workers: &mut Workers<K, T>,
         nodes: &Nodes<'_>,
     ) {
         self.tasks.clear();
         self.steps.clear();
         self.slots.clear();
+        self.pending.clear();
         self.sum_new_edges(chunks);
         let len = self.slots[CLASSES] as usize;
         let any = chunks.iter().find(|chunk| chunk.items.len() > 0);
@@ -75,7 +83,7 @@ impl Partition {
         let mut threads = 1;
         if len > MOST_SERIAL {
             threads = rayon::current_num_threads();
-            workers.prepare(threads, chunk_len(len), in_use);
+            workers.prepare(threads.min(chunks.len()), chunk_len(len), in_use);
             // Chunks and workers trade buffers, so each must be able to stand in for any other.
             workers.prepare_spares(chunk_len(len), in_use);
             for chunk in &mut *chunks {
@@ -92,13 +100,15 @@ impl Partition {
             nodes,
             largest_task,
         };
-        for (class, &space) in spaces.iter().enumerate() {
+        for (class, space) in spaces.enumerate() {
             cutter.subtree(Edges::of_class(class), space, Prefix::UNSEARCHED);
+            cutter.finish();
         }
         // A larger task is a pile of coincident items, which is too rare to ready every thread for.
         let lengths = self.tasks.iter().map(|task| task.len);
         let longest = lengths.filter(|&len| len <= largest_task).max();
-        workers.prepare(threads, longest.unwrap_or(0).max(TASK.min(len)), in_use);
+        let longest = longest.unwrap_or(0).max(TASK.min(len));
+        workers.prepare(threads.min(2 * len.div_ceil(longest)), longest, in_use);
     }
 
     fn len(&self, items: Edges) -> usize {
@@ -115,8 +125,6 @@ impl Partition {
         }
     }
 
-    // Not inlined, to keep a task out of every stack frame of the recursion.
-    #[inline(never)]
     fn add_task(&mut self, items: Edges, keys: Keys) {
         self.tasks.push(Task {
             items,
@@ -142,17 +150,30 @@ impl<K: Copy + Send + Sync, T: Copy + Send + Sync> Cutter<'_, '_, K, T> {
     /// Plans a node for the items of `cell`, which get new keys in `space`.
     fn subtree(&mut self, items: Edges, space: Option<KeySpace>, cell: Prefix) {
         let number = space.map_or(NONE, |space| self.nodes.add_keyed_subtree(space));
+        self.partition
+            .pending
+            .push(Pending::Step(Step::Close(cell, number)));
         match space {
             Some(space) if self.partition.len(items) > self.largest_task => {
                 let buckets = self.make_buckets(items, &space);
-                self.halve(buckets, Prefix::whole(number));
+                self.partition
+                    .pending
+                    .push(Pending::Halve(buckets, Prefix::whole(number)));
             }
             _ => self.partition.add_task(items, Keys::ToMake(space, number)),
         }
-        self.partition.steps.push(Step::Close(cell, number));
     }
 
-    /// Halves a run of buckets, which is not empty, until each part is one task's worth.
+    fn finish(&mut self) {
+        while let Some(next) = self.partition.pending.pop() {
+            match next {
+                Pending::Halve(buckets, cell) => self.halve(buckets, cell),
+                Pending::Step(step) => self.partition.steps.push(step),
+            }
+        }
+    }
+
+    /// Halves a run of buckets, which is not empty, unless it is one task's worth.
     fn halve(&mut self, buckets: Edges, cell: Prefix) {
         let Edges { first, last } = buckets;
         let (len, is_one) = (self.partition.len(buckets), last - first == 1);
@@ -174,18 +195,18 @@ impl<K: Copy + Send + Sync, T: Copy + Send + Sync> Cutter<'_, '_, K, T> {
             },
         );
         let in_low = self.partition.len(low);
-        if in_low > 0 {
-            self.halve(low, halves[0]);
+        let pending = &mut self.partition.pending;
+        if 0 < in_low && in_low < len {
+            pending.push(Pending::Step(Step::Join(halves)));
         }
         if in_low < len {
-            self.halve(high, halves[1]);
+            pending.push(Pending::Halve(high, halves[1]));
         }
-        if 0 < in_low && in_low < len {
-            self.partition.steps.push(Step::Join(halves));
+        if in_low > 0 {
+            pending.push(Pending::Halve(low, halves[0]));
         }
     }
 
-    #[inline(never)]
     fn key_again(&mut self, bucket: Edges, cell: Prefix) {
         let parts = (self.chunks.par_iter()).map(|chunk| chunk.items.measure(chunk.rows(bucket)));
         let space = KeySpace::fit(parts.reduce(|| Aabb::EMPTY, Aabb::union));
@@ -193,7 +214,6 @@ impl<K: Copy + Send + Sync, T: Copy + Send + Sync> Cutter<'_, '_, K, T> {
     }
 
     /// Orders some items into buckets in every chunk, in parallel, and returns those buckets.
-    #[inline(never)]
     fn make_buckets(&mut self, items: Edges, space: &KeySpace) -> Edges {
         // A bucket that was crowded once is likely to be uneven inside too.
         let is_class = items.first < CLASSES;

@@ -36,6 +36,37 @@ struct Bins {
     count: usize,
     /// The slot that the ends of this pass's bins count from.
     base: usize,
+    /// Where the pass's bins end, and those of a pass inside it can start.
+    top: usize,
+}
+
+/// The items in some bins, which are those of one cell.
+#[derive(Clone)]
+pub(super) struct Part {
+    slots: Slots,
+    bins: Bins,
+    cell: Prefix,
+}
+
+/// What is to be done once the children of a part are made. Those start at `start` in the open ones.
+pub(super) enum Pending {
+    /// The part was the lower half of a cell, and `high` is the other.
+    Sibling {
+        low: Prefix,
+        start: usize,
+        high: Part,
+    },
+    /// It was the higher half.
+    Join {
+        starts: [usize; 2],
+        halves: [Prefix; 2],
+    },
+    /// It was a keyed subtree of its own, inside `cell`.
+    Close {
+        start: usize,
+        cell: Prefix,
+        subtree: u32,
+    },
 }
 
 /// What all the tasks of one rebuild share.
@@ -94,12 +125,12 @@ impl<'a, 'n, K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Sort<'a, 'n, K,
         }
         worker.make_room(task.len);
         worker.open.clear();
+        worker.pending.clear();
         let mut sorter = Sorter {
             level: self.level,
             nodes: self.nodes,
             output,
             worker: &mut worker,
-            bins_used: 0,
             upcoming: Upcoming {
                 chunks: self.chunks,
                 task: task.items,
@@ -112,32 +143,32 @@ impl<'a, 'n, K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Sort<'a, 'n, K,
             rows,
             ..
         } = sorter.worker;
-        match task.keys {
+        let whole = match task.keys {
             Keys::Made(cell) => {
                 for ((entry, record), row) in entries.iter_mut().zip(&items.records).zip(0..NONE) {
                     *entry = Entry::new(record.key, row);
                 }
-                sorter.sort(0..task.len, cell);
+                sorter.sort(0..task.len, cell, 0)
             }
             Keys::ToMake(space, subtree) => {
                 (0..)
                     .zip(&mut rows[..task.len])
                     .for_each(|(number, row)| *row = number);
-                sorter.key_and_sort(0..task.len, space, subtree);
+                sorter.key_and_sort(0..task.len, (space, subtree), 0)
             }
-        }
+        };
+        sorter.finish(whole);
         task.children = Siblings::new(&worker.open);
     }
 }
 
-/// One task in progress. Each function adds the children that it makes to `worker.open`.
+/// One task in progress. Each function adds the children that it makes to `worker.open`, or
+/// returns the part that it has put in bins, from `top` on in `worker.bin_ends`.
 struct Sorter<'a, 'n, 'o, K, T> {
     level: Level,
     nodes: &'a Nodes<'n>,
     output: Output<'o, K, T>,
     worker: &'a mut Worker<K, T>,
-    /// How much of `worker.bin_ends` the passes in progress hold.
-    bins_used: usize,
     upcoming: Upcoming<'a, K, T>,
 }
 
@@ -168,10 +199,46 @@ impl<K, T> Upcoming<'_, K, T> {
 }
 
 impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
+    /// Makes leaves of a part, and does all that is pending.
+    #[inline(never)]
+    fn finish(&mut self, mut part: Option<Part>) {
+        loop {
+            while let Some(Part { slots, bins, cell }) = part.take() {
+                match slots.len() {
+                    0 => (),
+                    1..=LEAF => self.leaf(slots, cell.first_key),
+                    _ if bins.count == 1 => part = self.sort_bin(slots, cell, bins.top),
+                    _ => part = self.halve(slots, bins, cell),
+                }
+            }
+            let Worker { open, pending, .. } = self.worker;
+            match pending.pop() {
+                Some(Pending::Sibling { low, start, high }) => {
+                    let (starts, halves) = ([start, open.len()], [low, high.cell]);
+                    pending.push(Pending::Join { starts, halves });
+                    part = Some(high);
+                }
+                Some(Pending::Join { starts, halves }) => self.nodes.join(open, starts, halves),
+                Some(Pending::Close {
+                    start,
+                    cell,
+                    subtree,
+                }) => self.nodes.close_last(open, start, cell, subtree),
+                None => return,
+            }
+        }
+    }
+
     /// Sorts the items in `worker.rows` by their keys in `space`, as that keyed subtree.
-    fn key_and_sort(&mut self, slots: Slots, space: Option<KeySpace>, subtree: u32) {
+    fn key_and_sort(
+        &mut self,
+        slots: Slots,
+        (space, subtree): (Option<KeySpace>, u32),
+        top: usize,
+    ) -> Option<Part> {
         let Some(space) = space else {
-            return self.sort_pile(slots);
+            self.sort_pile(slots);
+            return None;
         };
         let Worker {
             items,
@@ -186,12 +253,12 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
             |i| rows[i] as usize,
             |i, key| entries[i] = Entry::new(key, rows[i]),
         );
-        self.sort(slots, Prefix::whole(subtree));
+        self.sort(slots, Prefix::whole(subtree), top)
     }
 
     /// Sorts the items in `worker.entries`: at most `u16::MAX`, with keys in `cell`.
     #[inline(never)]
-    fn sort(&mut self, slots: Slots, cell: Prefix) {
+    fn sort(&mut self, slots: Slots, cell: Prefix, top: usize) -> Option<Part> {
         let entries = &self.worker.entries[slots.clone()];
         let keys = &mut self.worker.keys[slots.clone()];
         let rows = &mut self.worker.rows[slots.clone()];
@@ -199,11 +266,12 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
             for (entry, (key, row)) in entries.iter().zip(keys.iter_mut().zip(rows)) {
                 (*key, *row) = (entry.key(), entry.row());
             }
-            return self.leaf(slots, cell.first_key);
+            self.leaf(slots, cell.first_key);
+            return None;
         }
 
         let Some(top_bit) = Entry::differing_key_bits(entries).checked_ilog2() else {
-            return self.key_again(slots, cell);
+            return self.key_again(slots, cell, top);
         };
         let free_bits = top_bit + 1;
         let digit_bits = (slots.len() / BIN)
@@ -214,7 +282,7 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         let bin = |key: u32| (key >> shift) as usize & (count - 1) & (BINS - 1);
 
         // These hold counts, then starts, and after the items have moved, each bin's end.
-        let (first, stack) = (self.bins_used, &mut self.worker.bin_ends);
+        let (first, stack) = (top, &mut self.worker.bin_ends);
         grow(stack, first + BINS);
         let ends = &mut stack[first..first + BINS];
         ends[..count].fill(0);
@@ -235,48 +303,49 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
             free_bits,
             ..cell
         };
-        let base = slots.start;
-        self.bins_used += count;
-        self.halve(slots, Bins { first, count, base }, cell);
-        self.bins_used = first;
+        let bins = Bins {
+            first,
+            count,
+            base: slots.start,
+            top: first + count,
+        };
+        Some(Part { slots, bins, cell })
     }
 
-    /// Halves a run of bins until each part fits a leaf.
-    fn halve(&mut self, slots: Slots, bins: Bins, cell: Prefix) {
-        if bins.count == 1 {
-            return self.sort_bin(slots, cell);
+    /// Returns the lower half of a run of bins, and leaves the higher for later.
+    #[inline(always)]
+    fn halve(&mut self, slots: Slots, bins: Bins, cell: Prefix) -> Option<Part> {
+        let (count, [low, high]) = (bins.count / 2, cell.halves());
+        let first = bins.first + count;
+        let middle = bins.base + usize::from(self.worker.bin_ends[first - 1]);
+        if (middle - slots.start).max(slots.end - middle) <= LEAF {
+            // The usual end, which has too few children to need a join.
+            self.leaf(slots.start..middle, low.first_key);
+            self.leaf(middle..slots.end, high.first_key);
+            return None;
         }
-        let (low, halves) = (
-            Bins {
-                count: bins.count / 2,
+        let high = Part {
+            slots: middle..slots.end,
+            bins: Bins {
+                first,
+                count,
                 ..bins
             },
-            cell.halves(),
-        );
-        let high = Bins {
-            first: low.first + low.count,
-            ..low
+            cell: high,
         };
-        let middle = bins.base + usize::from(self.worker.bin_ends[high.first - 1]);
         let start = self.worker.open.len();
-        self.leaf_or_halve(slots.start..middle, low, halves[0]);
-        let second = self.worker.open.len();
-        self.leaf_or_halve(middle..slots.end, high, halves[1]);
-        self.nodes
-            .join(&mut self.worker.open, [start, second], halves);
-    }
-
-    #[inline(always)]
-    fn leaf_or_halve(&mut self, slots: Slots, bins: Bins, cell: Prefix) {
-        match slots.len() {
-            0 => (),
-            1..=LEAF => self.leaf(slots, cell.first_key),
-            _ => self.halve(slots, bins, cell),
-        }
+        self.worker
+            .pending
+            .push(Pending::Sibling { low, start, high });
+        Some(Part {
+            slots: slots.start..middle,
+            bins: Bins { count, ..bins },
+            cell: low,
+        })
     }
 
     /// Makes another pass over a bin that is too large for a leaf.
-    fn sort_bin(&mut self, slots: Slots, cell: Prefix) {
+    fn sort_bin(&mut self, slots: Slots, cell: Prefix, top: usize) -> Option<Part> {
         let Worker {
             entries,
             keys,
@@ -287,12 +356,12 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         for (entry, (&key, &row)) in entries[slots.clone()].iter_mut().zip(items) {
             *entry = Entry::new(key, row);
         }
-        self.sort(slots, cell);
+        self.sort(slots, cell, top)
     }
 
     /// More than a leaf's worth share a key, so they get a key space of their own.
     #[inline(never)]
-    fn key_again(&mut self, slots: Slots, cell: Prefix) {
+    fn key_again(&mut self, slots: Slots, cell: Prefix, top: usize) -> Option<Part> {
         let Worker {
             items,
             entries,
@@ -305,10 +374,14 @@ impl<K: Copy + Ord, T: Copy> Sorter<'_, '_, '_, K, T> {
         let (nodes, start) = (self.nodes, self.worker.open.len());
         let kept = space.filter(|_| slots.len() >= WORTH_SEARCHING);
         let subtree = kept.map_or(NONE, |space| nodes.add_keyed_subtree(space));
-        self.key_and_sort(slots, space, subtree);
         if subtree != NONE {
-            nodes.close_last(&mut self.worker.open, start, cell, subtree);
+            self.worker.pending.push(Pending::Close {
+                start,
+                cell,
+                subtree,
+            });
         }
+        self.key_and_sort(slots, (space, subtree), top)
     }
 
     /// Sorts the items in `worker.rows`, whose centres coincide, by id.

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard};
 
 use super::nodes::Child;
+use super::sort::Pending;
 use super::staged::Staged;
 use crate::memory::bytes;
 use crate::octree::columns::InUse;
@@ -59,6 +60,8 @@ pub(super) struct Worker<K, T> {
     pub bin_ends: Vec<u16>,
     /// The open children of every half that the sort is inside.
     pub open: Vec<Child>,
+    /// What is left of the task, the next on top. Recursion could go hundreds deep.
+    pub pending: Vec<Pending>,
     /// The ids and rows of coincident items.
     pub pile: Vec<(K, u32)>,
 }
@@ -74,11 +77,18 @@ impl<K, T> Worker<K, T> {
     }
 }
 
-pub(super) struct Workers<K, T>(Vec<Mutex<Worker<K, T>>>);
+pub(super) struct Workers<K, T> {
+    all: Vec<Mutex<Worker<K, T>>>,
+    /// How many serve this phase: no more than it has work for, however many threads there are.
+    ready: usize,
+}
 
 impl<K, T> Default for Workers<K, T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self {
+            all: Vec::new(),
+            ready: 0,
+        }
     }
 }
 
@@ -86,7 +96,8 @@ impl<K, T> Workers<K, T> {
     /// Readies `threads` workers for tasks of `len` items, so that which thread gets which task
     /// decides no allocation.
     pub fn prepare(&mut self, threads: usize, len: usize, in_use: InUse) {
-        self.0.resize_with(threads.max(self.0.len()), || {
+        self.ready = threads;
+        self.all.resize_with(threads.max(self.all.len()), || {
             Mutex::new(Worker {
                 items: Staged::default(),
                 spare: Staged::default(),
@@ -95,11 +106,12 @@ impl<K, T> Workers<K, T> {
                 rows: Vec::new(),
                 bin_ends: Vec::with_capacity(if len > LEAF { 3 * BINS } else { 0 }),
                 open: Vec::with_capacity(if len > LEAF { 128 } else { 1 }),
+                pending: Vec::with_capacity(if len > LEAF { 32 } else { 0 }),
                 pile: Vec::new(),
             })
         });
         let len = len.next_multiple_of(len.next_power_of_two().div_ceil(4));
-        for worker in &self.0[..threads] {
+        for worker in &self.all[..threads] {
             let mut worker = lock(worker);
             worker.items.reserve(len, in_use);
             worker.make_room(len);
@@ -108,26 +120,29 @@ impl<K, T> Workers<K, T> {
 
     /// Gives the spare buffers room for a whole chunk.
     pub fn prepare_spares(&mut self, chunk_len: usize, in_use: InUse) {
-        self.0
-            .iter()
-            .for_each(|worker| lock(worker).spare.reserve(chunk_len, in_use));
+        for worker in &self.all[..self.ready] {
+            lock(worker).spare.reserve(chunk_len, in_use);
+        }
     }
 
-    /// The calling thread's worker. Do not call into rayon while holding it.
+    /// The calling thread's worker, or any that is free. Do not call into rayon while holding it.
     pub fn mine(&self) -> MutexGuard<'_, Worker<K, T>> {
-        lock(&self.0[rayon::current_thread_index().unwrap_or(0) % self.0.len()])
+        let own = rayon::current_thread_index().unwrap_or(0) % self.ready;
+        let mut in_turn = self.all[own..self.ready].iter().chain(&self.all[..own]);
+        (in_turn.find_map(|worker| worker.try_lock().ok())).unwrap_or_else(|| lock(&self.all[own]))
     }
 
     pub fn heap_size(&self) -> usize {
-        let each = self.0.iter().map(lock).map(|worker| {
+        let each = self.all.iter().map(lock).map(|worker| {
             let sort = bytes(&worker.entries) + bytes(&worker.keys) + bytes(&worker.rows);
             worker.items.heap_size()
                 + worker.spare.heap_size()
                 + sort
                 + bytes(&worker.bin_ends)
                 + bytes(&worker.open)
+                + bytes(&worker.pending)
                 + bytes(&worker.pile)
         });
-        bytes(&self.0) + each.sum::<usize>()
+        bytes(&self.all) + each.sum::<usize>()
     }
 }

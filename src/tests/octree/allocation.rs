@@ -74,6 +74,16 @@ fn memory_is_within_budget_and_is_given_back() {
 }
 
 #[test]
+fn scratch_follows_the_items_and_not_the_threads() {
+    let (world, mut index) = (world_of(20_000).0, WorldIndex::new());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(64);
+    pool.build()
+        .unwrap()
+        .install(|| rebuild(&mut index, &world));
+    assert!(index.len() == 20_000 && index.heap_size() <= 240 * 20_000);
+}
+
+#[test]
 fn heap_size_is_what_the_allocator_sees() {
     let (bodies, mut tree) = (
         scenes::random(&mut Rng::with_seed(0), 5000),

@@ -32,6 +32,18 @@ fn flat_thin_and_swapped_boxes_are_ordinary() {
 }
 
 #[test]
+fn rods_and_slabs_on_mixed_axes_are_found_in_their_classes() {
+    let mut rng = Rng::with_seed(0);
+    for (count, lengths) in [(1500, &[9.0][..]), (2600, &[9.0, 9.0, 9.0, 9.0, 200.0])] {
+        let boxes = scenes::uniform(&mut rng, count).into_iter().map(|at| {
+            let long = scenes::in_cube(&mut rng, 1.7).floor() * lengths[rng.usize(..lengths.len())];
+            Aabb::new(at + 1e4, at + 1e4 + long + 0.01)
+        });
+        oracle::check(&scenes::boxes(boxes));
+    }
+}
+
+#[test]
 fn a_box_is_clamped_and_one_with_a_nan_is_skipped() {
     let items = [
         Item::aabb([-ANY, -1.0, -ANY], [ANY, 0.0, ANY]),

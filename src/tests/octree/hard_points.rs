@@ -126,6 +126,19 @@ fn dense_towns_on_a_planet() {
 }
 
 #[test]
+fn a_hundred_thousand_points_at_every_scale_build_on_a_small_stack() {
+    let mut rng = Rng::with_seed(0);
+    let spread = |_| (0.5 + scenes::in_cube(&mut rng, 0.5)) * 2f32.powi(rng.i32(-120..=58));
+    let bodies = scenes::points((0..100_000).map(spread));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .stack_size(128 << 10)
+        .num_threads(2);
+    let tree = pool.build().unwrap().install(|| scenes::tree(&bodies));
+    tree.check_invariants();
+    assert_eq!(tree.len(), 100_000);
+}
+
+#[test]
 fn halving_spacing_fits_a_small_stack() {
     let steps = (-149..60).map(|power| (2f64).powi(power) as f32);
     let corners = |step: f32| {

@@ -101,6 +101,34 @@ fn huge_boxes_do_not_widen_the_search_for_small_ones() {
 }
 
 #[test]
+fn long_thin_boxes_cost_few_more_tests_than_small_ones() {
+    let usual = tests_per_query(
+        &scenes::boxes(uniform().into_iter().map(|at| Aabb::new(at, at + 0.1))),
+        true,
+    );
+    let rod = |i: usize| Vec3::AXES[i % 3] * 17.0 + 0.01;
+    let sizes: [&dyn Fn(usize) -> Vec3; 3] = [
+        &rod,
+        &|i| {
+            if i % 10 == 0 {
+                rod(i)
+            } else {
+                Vec3::splat(0.1)
+            }
+        },
+        &|_| Vec3::new(34.0, 1e-4, 34.0),
+    ];
+    for (number, size) in sizes.into_iter().enumerate() {
+        let boxes = uniform()
+            .into_iter()
+            .enumerate()
+            .map(|(i, at)| Aabb::new(at, at + size(i)));
+        let tests = tests_per_query(&scenes::boxes(boxes), true);
+        assert!(tests < 8 * usual, "scene {number}: {tests} against {usual}");
+    }
+}
+
+#[test]
 fn enclosed_subtrees_go_untested_and_early_exits_stop_early() {
     let tree = scenes::tree(&scenes::points(uniform()));
     let everything = counted(Vec3::ZERO, 1e3, true);

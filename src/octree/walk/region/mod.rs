@@ -52,7 +52,7 @@ impl Walk {
         (self.head, self.tail) = (0, 0);
         self.spilled.clear();
         let Some(root) = layout.root() else { return };
-        let Some(bounds) = bounds else {
+        let Some(bounds) = bounds.filter(|_| layout.keys.classes.len() <= PENDING) else {
             (self.pending[0], self.tail) = (root, 1);
             return;
         };
