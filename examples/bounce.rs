@@ -1,18 +1,23 @@
-//! Balls bounce off each other and off static scenery: a broad phase with `pairs` and `pairs_with`.
+//! Balls bounce off each other and off static scenery, with round items, `separation` and
+//! `Contacts`. With `--wrap`, what leaves on one side comes back on the other.
 
 use clap::Parser;
 use hecs_spatial::glam::{Vec2, vec2};
 use hecs_spatial::hecs::World;
-use hecs_spatial::{Aabb, Item, Octree, WorldIndex};
-use viewer::Canvas;
+use hecs_spatial::{Aabb, Contacts, Item, Octree, WorldIndex};
+use viewer::{Canvas, Color};
 
 const ARENA: Vec2 = vec2(960.0, 540.0);
-/// Short enough that no ball's centre gets inside a wall.
+/// Short enough that no ball gets through a wall.
 const STEP: f32 = 1.0 / 240.0;
+const SCENERY: Color = [70, 78, 96];
 
-/// Bounces balls off each other and off static scenery. Those that just hit something glow.
+/// Bounces balls off each other and off static scenery. Those that have just met another glow.
 #[derive(Parser)]
 struct Args {
+    /// Join opposite sides of the arena, in place of its walls
+    #[arg(long)]
+    wrap: bool,
     #[command(flatten)]
     output: viewer::Output,
 }
@@ -31,79 +36,116 @@ impl Ball {
         let closing = (surface_velocity - self.velocity).dot(normal).max(0.0);
         self.velocity += normal * closing * 2.0;
         self.position += normal * depth;
-        self.glow = 1.0;
     }
 }
 
-fn step(world: &mut World, balls: &mut WorldIndex, scenery: &Octree<usize>) {
-    for ball in world.query_mut::<&mut Ball>() {
-        ball.position += ball.velocity * STEP;
-        ball.glow *= 0.95;
-    }
-    balls.rebuild::<&Ball>(world, |ball| {
-        Item::aabb(ball.position - ball.radius, ball.position + ball.radius)
-    });
-
-    // The index finds the boxes that touch. It holds no borrow, so the balls are free to change.
-    let mut view = world.view_mut::<&mut Ball>();
-    for (a, b) in balls.pairs(0.0) {
-        let [Some(a), Some(b)] = view.get_disjoint_mut([a.entity(), b.entity()]) else {
-            continue;
-        };
-        let (normal, distance) = (a.position - b.position).normalize_and_length();
-        let depth = a.radius + b.radius - distance;
-        if depth > 0.0 {
-            let shared = (a.velocity + b.velocity) / 2.0;
-            a.bounce(normal, depth / 2.0, shared);
-            b.bounce(-normal, depth / 2.0, shared);
-        }
-    }
-
-    // Scenery is never tested against scenery.
-    for (ball, wall) in balls.pairs_with(scenery, 0.0) {
-        let Some(ball) = view.get_mut(ball.entity()) else {
-            continue;
-        };
-        let Aabb { min, max } = wall.bounds();
-        let nearest = ball.position.clamp(min.truncate(), max.truncate());
-        let (normal, distance) = (ball.position - nearest).normalize_and_length();
-        if distance < ball.radius {
-            ball.bounce(normal, ball.radius - distance, Vec2::ZERO);
-        }
-    }
+struct Arena {
+    world: World,
+    balls: WorldIndex,
+    contacts: Contacts,
+    /// Indexed once. The data is each piece's box, before it is rounded.
+    scenery: Octree<usize, Aabb>,
 }
 
-/// Four walls and a field of blocks, indexed once.
-fn scenery(rng: &mut fastrand::Rng) -> Octree<usize> {
-    let corners = [Vec2::ZERO, ARENA.with_y(0.0), ARENA, ARENA.with_x(0.0)];
-    let walls = (0..4).map(|side| {
-        let (a, b) = (corners[side], corners[(side + 1) % 4]);
-        Item::aabb(a.min(b) - 10.0, a.max(b) + 10.0)
-    });
-    let blocks = (0..18).map(|block| {
-        let center = (vec2((block % 6) as f32, (block / 6) as f32) + 0.5) * ARENA / vec2(6.0, 3.0);
-        let half = vec2(rng.f32(), rng.f32()) * 45.0 + 8.0;
-        Item::aabb(center - half, center + half)
-    });
-    walls.chain(blocks).enumerate().collect()
+impl Arena {
+    fn new(wraps: bool) -> Self {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let wrap = wraps.then(|| Aabb::new(Vec2::ZERO, ARENA));
+        let corners = [Vec2::ZERO, ARENA.with_y(0.0), ARENA, ARENA.with_x(0.0)];
+        let walls = (0..4).map(|side| (Aabb::new(corners[side], corners[(side + 1) % 4]), 10.0));
+        // Balls, capsules and blocks with round corners. The first row and column lie on the edges.
+        let blocks = (0..18).map(|block| {
+            let center = vec2((block % 6) as f32, (block / 6) as f32) * ARENA / vec2(6.0, 3.0);
+            let half = (vec2(rng.f32(), rng.f32()) * 60.0 - 20.0).max(Vec2::ZERO);
+            (Aabb::from_center(center, half), 6.0 + rng.f32() * 24.0)
+        });
+        let pieces = walls.filter(|_| !wraps).chain(blocks);
+        let item =
+            |(core, radius): (Aabb, f32)| Item::aabb(core.min, core.max).rounded(radius).data(core);
+        let (mut scenery, mut balls) = (Octree::new(), WorldIndex::new());
+        scenery.set_wrap(wrap);
+        scenery.rebuild_from(pieces.map(item).enumerate());
+        balls.set_wrap(wrap);
+
+        let mut world = World::new();
+        while world.len() < 1500 {
+            let ball = Ball {
+                position: vec2(rng.f32(), rng.f32()) * ARENA,
+                velocity: Vec2::from_angle(rng.f32() * std::f32::consts::TAU) * 70.0,
+                radius: 2.5 + 5.0 * rng.f32().powi(4),
+                glow: 0.0,
+            };
+            if scenery.nearest(ball.position, ball.radius).is_none() {
+                world.spawn((ball,));
+            }
+        }
+        let contacts = Contacts::new();
+        Self {
+            world,
+            balls,
+            contacts,
+            scenery,
+        }
+    }
+
+    fn step(&mut self) {
+        for ball in self.world.query_mut::<&mut Ball>() {
+            let moved = ball.position + ball.velocity * STEP;
+            ball.position = self.balls.wrapped(moved).truncate();
+            ball.glow *= 0.97;
+        }
+        (self.balls).rebuild::<&Ball>(&self.world, |ball| Item::sphere(ball.position, ball.radius));
+
+        // The index holds no borrow, so the balls are free to change.
+        let mut view = self.world.view_mut::<&mut Ball>();
+        let touching = self.balls.pairs(0.0).inspect(|&(a, b)| {
+            let (normal, gap) = a.separation(b);
+            if let [Some(a), Some(b)] = view.get_disjoint_mut([a.entity(), b.entity()]) {
+                let shared = (a.velocity + b.velocity) / 2.0;
+                a.bounce(-normal.truncate(), -gap / 2.0, shared);
+                b.bounce(normal.truncate(), -gap / 2.0, shared);
+            }
+        });
+        self.contacts.update(touching);
+        for entity in self.contacts.began().iter().flat_map(|&(a, b)| [a, b]) {
+            if let Some(ball) = view.get_mut(entity) {
+                ball.glow = 1.0;
+            }
+        }
+
+        // Scenery is never tested against scenery.
+        for (ball, piece) in self.balls.pairs_with(&self.scenery, 0.0) {
+            let (normal, gap) = ball.separation(piece);
+            if let Some(ball) = view.get_mut(ball.entity()) {
+                ball.bounce(-normal.truncate(), -gap, Vec2::ZERO);
+            }
+        }
+    }
+
+    /// Draws everything moved by `shift`.
+    fn draw(&mut self, canvas: &mut Canvas, shift: Vec2) {
+        for piece in &self.scenery {
+            let [min, max] = [piece.data().min, piece.data().max].map(|at| at.truncate() + shift);
+            let radius = piece.radius();
+            for reach in [Vec2::X * radius, Vec2::Y * radius] {
+                canvas.fill_rect(min - reach, max + reach, SCENERY);
+            }
+            for corner in [min, max, min.with_x(max.x), min.with_y(max.y)] {
+                canvas.disc(corner, radius, SCENERY);
+            }
+        }
+        for ball in self.world.query_mut::<&Ball>() {
+            let color = viewer::mix([80, 160, 230], [255, 200, 80], ball.glow);
+            canvas.disc(ball.position + shift, ball.radius, color);
+        }
+    }
 }
 
 fn main() -> anyhow::Result<()> {
     let args = Args::parse();
-    let mut rng = fastrand::Rng::with_seed(1);
-    let scenery = scenery(&mut rng);
-    let (mut world, mut balls) = (World::new(), WorldIndex::new());
-    while world.len() < 1500 {
-        let ball = Ball {
-            position: vec2(rng.f32(), rng.f32()) * ARENA,
-            velocity: Vec2::from_angle(rng.f32() * std::f32::consts::TAU) * 70.0,
-            radius: 2.5 + 5.0 * rng.f32().powi(4),
-            glow: 0.0,
-        };
-        if scenery.nearest(ball.position, ball.radius).is_none() {
-            world.spawn((ball,));
-        }
-    }
+    let mut arena = Arena::new(args.wrap);
+    // What lies across a seam shows on both sides.
+    let laps: &[f32] = if args.wrap { &[-1.0, 0.0, 1.0] } else { &[0.0] };
 
     // The first frame shows them one second in.
     let mut due = 1.0;
@@ -111,16 +153,14 @@ fn main() -> anyhow::Result<()> {
     args.output.show("bounce", &mut canvas, |canvas, input| {
         due += input.seconds.min(0.05);
         while due > 0.0 {
-            step(&mut world, &mut balls, &scenery);
+            arena.step();
             due -= STEP;
         }
         canvas.clear([16, 18, 24]);
-        for Aabb { min, max } in scenery.iter().map(|wall| wall.bounds()) {
-            canvas.fill_rect(min.truncate(), max.truncate(), [70, 78, 96]);
-        }
-        for ball in world.query_mut::<&Ball>() {
-            let color = viewer::mix([80, 160, 230], [255, 200, 80], ball.glow);
-            canvas.disc(ball.position, ball.radius, color);
+        for &x in laps {
+            for &y in laps {
+                arena.draw(canvas, vec2(x, y) * ARENA);
+            }
         }
     })
 }

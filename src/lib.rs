@@ -86,3 +86,7 @@ struct Kernels;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/changes.md")]
 struct Changes;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/shapes.md")]
+struct Shapes;

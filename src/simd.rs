@@ -52,7 +52,6 @@ pub(crate) trait Real:
     /// The larger of the two, neither of which may be NaN.
     fn greater(self, other: Self) -> Self;
     /// The square root.
-    #[expect(dead_code)]
     fn root(self) -> Self;
     /// Without its sign.
     fn magnitude(self) -> Self;

@@ -1,4 +1,4 @@
-//! A swept box against the faces.
+//! A swept box, which may have round edges, against the faces.
 //!
 //! Callers slide by taking the part along the normal out of their step, and sweeping again. On
 //! slanted faces that alone would sink in by rounding, and bounce for ever in a sharp corner. So the
@@ -35,10 +35,14 @@ impl Mesh<'_> {
     /// The first face that the sweep meets, the distance, and the direction to slide across.
     pub fn sweep(self, ray: &Ray) -> Option<(u32, f32, Vec3)> {
         let half = ray.half_extents.as_dvec3();
+        let body = Body {
+            radius: ray.radius.into(),
+            ..Body::exact(ray.origin().as_dvec3(), half)
+        };
         let mut sweep = Sweep {
             mesh: self,
             ray,
-            body: Body::exact(ray.origin().as_dvec3(), half),
+            body,
             direction: ray.direction().as_dvec3(),
             length: ray.max_distance.into(),
             around: SmallVec::new(),
@@ -52,7 +56,7 @@ impl Mesh<'_> {
             (inner * 2.0 - half).max(inner * 0.5),
         ];
         let cores = cores.map(|core| half - (half - core) / UNEVEN);
-        let deep = Body::exact(sweep.body.center, cores[2]);
+        let deep = body.resized(cores[2]);
         for (level, core) in cores.into_iter().enumerate() {
             sweep.body.core = core;
             match sweep.first(&deep) {

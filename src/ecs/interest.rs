@@ -7,7 +7,7 @@ use hecs::Entity;
 
 use super::tracked::Tracked;
 use crate::octree::Select;
-use crate::shape::{Region, Sphere, vec3};
+use crate::shape::{Sphere, vec3};
 
 /// The entities, or other ids, around a player or a trigger, with enter and leave events.
 ///
@@ -141,9 +141,8 @@ impl<K: Copy + Ord + Hash> Interest<K> {
             near.clear();
             near.extend(self.contenders.iter().map(|one| one.slot));
         }
-        let inner = Sphere::new(position, self.enter_radius);
         (self.set).update(near.iter().copied(), id, |slot| {
-            inner.intersects(&others.hit(slot).bounds())
+            distance(slot) <= self.enter_radius
         });
         NEAR.set(near);
     }

@@ -106,7 +106,6 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
 
     /// The bounds of a block's items.
     #[inline(always)]
-    #[expect(dead_code)]
     pub fn bounds_in<S: Simd>(&self, block: &Block<S>) -> Boxes<f32x16<S>> {
         if self.radii.is_empty() {
             block.boxes

@@ -6,6 +6,7 @@ use std::hash::{Hash, Hasher};
 use glam::Vec3;
 
 use super::Octree;
+use super::seams::Seams;
 use super::wrap::AT_HOME;
 use crate::shape::{Aabb, Ray, Rounded};
 
@@ -36,12 +37,19 @@ impl<'a, K, T> Hit<'a, K, T> {
     #[inline(always)]
     pub(crate) fn shape(&self) -> Rounded {
         let mut shape = self.tree.layout.columns.shape(self.slot);
-        if !self.anchor.x.is_nan()
-            && let Some(wrap) = &self.tree.layout.wrap
-        {
-            shape.core = wrap.image(shape.core, self.anchor);
+        if let Some(seams) = self.seams() {
+            shape.core = seams.image(shape.core, self.anchor);
         }
         shape
+    }
+
+    /// `None` for an item where it is stored.
+    #[inline(always)]
+    fn seams(&self) -> Option<&'a Seams> {
+        if self.anchor.x.is_nan() {
+            return None;
+        }
+        self.tree.layout.wrap.as_ref().map(|wrap| &wrap.seams)
     }
 
     /// A number below [`Octree::slots`] that no other item has, until the index changes.
@@ -70,11 +78,8 @@ impl<'a, K, T> Hit<'a, K, T> {
     /// The point, or the centre of the ball or box.
     #[inline(always)]
     pub fn position(&self) -> Vec3 {
-        if self.anchor.x.is_nan() {
-            self.tree.layout.columns.center(self.slot)
-        } else {
-            self.shape().core.center()
-        }
+        let center = self.tree.layout.columns.center(self.slot);
+        (self.seams()).map_or(center, |seams| center + seams.shift(center, self.anchor))
     }
 
     /// The box around the item, which has no size for a point.
@@ -110,7 +115,7 @@ impl<'a, K, T> Hit<'a, K, T> {
     ///
     /// Both are finite, and swapping two items of one index reverses the direction, even if their
     /// centres coincide. It never points along an axis on which both are flat and level with each
-    /// other, so a 2D world stays in its plane. A world that wraps goes by the nearest image.
+    /// other, so a 2D world stays in its plane. If `other`'s world wraps, it is to the nearest image.
     ///
     /// ```
     /// use hecs_spatial::{Item, Octree, glam::Vec3};
@@ -122,12 +127,9 @@ impl<'a, K, T> Hit<'a, K, T> {
     /// ```
     #[inline]
     pub fn separation<L, U>(&self, other: Hit<'_, L, U>) -> (Vec3, f32) {
-        let (mut mine, mut theirs) = (self.shape(), other.shape());
-        if other.tree.layout.wrap.is_some() {
-            theirs = other.near(mine.core.center()).shape();
-        } else if self.tree.layout.wrap.is_some() {
-            mine = self.near(theirs.core.center()).shape();
-        }
+        let mine = self.shape();
+        let anchor = other.tree.anchor(mine.core.center());
+        let theirs = other.near(anchor).shape();
         mine.separation(&theirs, self.slot <= other.slot)
     }
 

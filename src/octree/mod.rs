@@ -16,6 +16,7 @@ mod layout;
 mod node;
 mod parts;
 mod query;
+mod seams;
 mod walk;
 mod wrap;
 

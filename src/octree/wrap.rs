@@ -4,12 +4,12 @@
 //! from there. A search sees the image whose centre is nearest to an *anchor*: the centre of the
 //! query. Most queries lie well clear of the seams, and run as if there were none.
 
-use glam::{Vec3, Vec3A};
+use glam::{DVec3, Vec3, Vec3A};
 
 use super::Octree;
 use super::item::{COORDINATE_LIMIT, Item, is_placeable};
-use crate::shape::{Aabb, Boxes, Region, vec3};
-use crate::simd::Real;
+use super::seams::Seams;
+use crate::shape::{Aabb, Region, vec3};
 
 /// In place of an anchor: an item is seen where it is stored.
 pub(crate) const AT_HOME: Vec3 = Vec3::NAN;
@@ -19,9 +19,7 @@ pub(crate) const AT_HOME: Vec3 = Vec3::NAN;
 pub(super) struct Wrap {
     /// Endless on an axis that does not wrap.
     pub bounds: Aabb,
-    /// Zero on such an axis, as is its inverse.
-    pub period: Vec3A,
-    inverse: Vec3A,
+    pub seams: Seams,
     /// Holds every item.
     pub items: Aabb,
     /// No image touches this, other than the items as they are stored.
@@ -40,26 +38,19 @@ impl Wrap {
         };
         wraps.any().then(|| Self {
             bounds,
-            period: Vec3A::select(wraps, max - min, Vec3A::ZERO),
-            inverse: Vec3A::select(wraps, (max - min).recip(), Vec3A::ZERO),
+            seams: Seams::new(min, max).only(wraps),
             items: Aabb::EMPTY,
             clear: bounds,
         })
-    }
-
-    /// Whether the two have the same box.
-    #[inline]
-    #[expect(dead_code)]
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.bounds == other.bounds
     }
 
     /// Notes that all the items lie in `items`.
     #[inline]
     pub fn set_items(&mut self, items: Aabb) {
         let (min, max) = (Vec3A::from(items.min), Vec3A::from(items.max));
-        let step = self.period - (min.abs() + max.abs() + self.period) * (8.0 * f32::EPSILON);
-        let wraps = self.period.cmpgt(Vec3A::ZERO);
+        let step =
+            self.seams.period - (min.abs() + max.abs() + self.seams.period) * (8.0 * f32::EPSILON);
+        let wraps = self.seams.period.cmpgt(Vec3A::ZERO);
         self.items = items;
         self.clear = Aabb {
             min: Vec3A::select(wraps, max - step, Vec3A::NEG_INFINITY).into(),
@@ -69,9 +60,19 @@ impl Wrap {
 
     /// Whether a search that keeps to `reach` can ignore the seams.
     #[inline(always)]
-    #[expect(dead_code)]
     pub fn is_clear(&self, reach: Aabb) -> bool {
         self.clear.contains(&reach)
+    }
+
+    /// The seams that a search must allow for if it keeps to `reach`, or else goes anywhere.
+    #[inline(always)]
+    pub fn seams_in(&self, reach: Option<Aabb>) -> Option<Seams> {
+        let Some(Aabb { min, max }) = reach else {
+            return Some(self.seams);
+        };
+        let (min, max) = (Vec3A::from(min), Vec3A::from(max));
+        let is_clear = min.cmpge(self.clear.min.into()) & max.cmple(self.clear.max.into());
+        (!is_clear.all()).then(|| self.seams.only(!is_clear))
     }
 
     /// Whether a point is in the box, whose upper faces belong to the next image.
@@ -93,8 +94,8 @@ impl Wrap {
     fn bring_outsider(&self, mut point: Vec3) -> Vec3 {
         for axis in 0..3 {
             let (min, max) = (self.bounds.min[axis], self.bounds.max[axis]);
-            if self.period[axis] > 0.0 && !(min..max).contains(&point[axis]) {
-                let (value, period) = (f64::from(point[axis]), f64::from(self.period[axis]));
+            if self.seams.period[axis] > 0.0 && !(min..max).contains(&point[axis]) {
+                let (value, period) = (f64::from(point[axis]), f64::from(self.seams.period[axis]));
                 let periods = (value - f64::from(min)) / period;
                 // A remainder is exact however large the number, but slow.
                 let offset = if periods.abs() < 1e6 {
@@ -122,7 +123,7 @@ impl Wrap {
             return aabb;
         }
         let inside = self.bring_outsider(center);
-        let stays = inside.cmpeq(center) | Vec3::from(self.period).cmpeq(Vec3::ZERO);
+        let stays = inside.cmpeq(center) | Vec3::from(self.seams.period).cmpeq(Vec3::ZERO);
         let [min, max] = [aabb.min, aabb.max].map(|corner| {
             let moved = corner.as_dvec3() - center.as_dvec3() + inside.as_dvec3();
             Vec3::select(stays, corner, moved.as_vec3())
@@ -130,7 +131,21 @@ impl Wrap {
         Aabb { min, max }
     }
 
-    /// The same for an item's corners. A bad item stays bad.
+    /// The same for a query, with its anchor. On an axis where it is endless, it sees everything.
+    #[inline]
+    pub fn bring_query(&self, mut aabb: Aabb) -> (Aabb, Vec3) {
+        let endless =
+            !aabb.center().is_finite_mask() & Vec3::from(self.seams.period).cmpgt(Vec3::ZERO);
+        let middle = self.bounds.center();
+        aabb.min = Vec3::select(endless, middle, aabb.min);
+        aabb.max = Vec3::select(endless, middle, aabb.max);
+        let inside = self.bring_box(aabb);
+        let min = Vec3::select(endless, Vec3::NEG_INFINITY, inside.min);
+        let max = Vec3::select(endless, Vec3::INFINITY, inside.max);
+        (Aabb { min, max }, inside.center())
+    }
+
+    /// [`bring_box`](Self::bring_box) for an item's corners. A bad item stays bad.
     #[inline]
     pub fn bring_corners(&self, lower: &mut Vec3, upper: Option<&mut Vec3>) {
         let (min, max) = (*lower, *upper.as_deref().unwrap_or(lower));
@@ -144,45 +159,56 @@ impl Wrap {
         }
     }
 
-    /// What takes `center` to its image that is nearest to `anchor`.
-    #[inline(always)]
-    pub fn shift(&self, center: Vec3A, anchor: Vec3A) -> Vec3A {
-        whole_periods(anchor - center, self.period, self.inverse)
-    }
-
-    /// The image of a box that is nearest to `anchor`.
-    #[inline(always)]
-    pub fn image(&self, aabb: Aabb, anchor: Vec3) -> Aabb {
-        let (min, max) = (Vec3A::from(aabb.min), Vec3A::from(aabb.max));
-        let shift = self.shift((min + max) * 0.5, anchor.into());
-        let (min, max) = ((min + shift).into(), (max + shift).into());
-        Aabb { min, max }
-    }
-
-    /// The same bits, for a vector of boxes.
-    #[inline(always)]
-    #[expect(dead_code)]
-    pub fn images<F: Real>(&self, boxes: &Boxes<F>, anchor: Vec3) -> Boxes<F> {
-        let mut images = *boxes;
-        for axis in 0..3 {
-            let (min, max) = (boxes.min[axis], boxes.max[axis]);
-            let shift = whole_periods(
-                min.like(anchor[axis]) - (min + max) * min.like(0.5),
-                min.like(self.period[axis]),
-                min.like(self.inverse[axis]),
-            );
-            (images.min[axis], images.max[axis]) = (min + shift, max + shift);
+    /// The images of the whole tree that can hold, for some point between two corners, the nearest
+    /// image of an item that is within `reach` of it.
+    pub fn images_near(&self, [min, max]: [DVec3; 2], reach: Vec3) -> Images {
+        let mut images = Images::default();
+        for axis in (0..3).filter(|&axis| self.seams.period[axis] > 0.0) {
+            let period = f64::from(self.seams.period[axis]);
+            let (min, max, reach) = (min[axis], max[axis], f64::from(reach[axis]));
+            let ends = |aabb: Aabb| [aabb.min[axis], aabb.max[axis]].map(f64::from);
+            let ([low, high], [start, end]) = (ends(self.items), ends(self.bounds));
+            let size = min.abs() + max.abs() + low.abs() + high.abs() + reach;
+            let reach = reach + size * f64::from(8.0 * f32::EPSILON);
+            // A nearest image has its centre at most half a period away. The other half is to spare.
+            let first = (min - reach - high).max(min - period - end) / period;
+            let last = (max + reach - low).min(max + period - start) / period;
+            let floor = |value: f64| value as i64 as f64 - f64::from(value < value as i64 as f64);
+            (images.first[axis], images.last[axis]) = (-floor(-first), floor(last));
         }
         images
     }
 }
 
-/// The whole number of periods that is nearest to `offset`, as a length.
-#[inline(always)]
-fn whole_periods<F: Real>(offset: F, period: F, inverse: F) -> F {
-    // A sum this large has no fraction, and not every CPU has an instruction that rounds.
-    let large = offset.like(1.5 * (1 << 23) as f32);
-    (offset * inverse + large - large) * period
+/// A block of images of the whole tree, by their numbers of periods from the stored one.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Images {
+    first: DVec3,
+    last: DVec3,
+}
+
+impl Images {
+    /// The most on each axis. No ray and no slide that is allowed spans this many periods.
+    const WIDEST: f64 = 256.0;
+
+    pub fn holds(&self, periods: DVec3) -> bool {
+        (periods.cmpge(self.first) & periods.cmple(self.last)).all()
+    }
+
+    /// Each one, roughly in the order of `direction`.
+    pub fn each(self, direction: Vec3) -> impl Iterator<Item = DVec3> {
+        let counts = (self.last - self.first + 1.0)
+            .min(DVec3::splat(Self::WIDEST))
+            .as_uvec3();
+        let backwards = direction.cmplt(Vec3::ZERO);
+        let rows = (0..counts.z).flat_map(move |z| (0..counts.y).map(move |y| (y, z)));
+        rows.flat_map(move |(y, z)| {
+            (0..counts.x).map(move |x| {
+                let steps = DVec3::new(x.into(), y.into(), z.into());
+                DVec3::select(backwards, self.last - steps, self.first + steps)
+            })
+        })
+    }
 }
 
 impl<K, T> Octree<K, T> {
@@ -195,7 +221,7 @@ impl<K, T> Octree<K, T> {
     /// | Query | What it sees |
     /// |---|---|
     /// | Spheres, boxes, nearest, pairs, passes, kernels, `Interest` | Each item once, at its nearest image |
-    /// | Rays and sweeps | Each item once, where they first meet it. They end after 64 seams |
+    /// | Rays and sweeps | Each item once, where they first meet it. They end after 64 periods, adding up the axes |
     /// | [`slide`](crate::slide) | Every image that the body comes near |
     /// | Other regions, `iter`, `get`, `Cell`, a selection's filter | The items inside the box |
     ///
@@ -216,11 +242,26 @@ impl<K, T> Octree<K, T> {
         }
     }
 
+    /// The box that the world wraps around now. It is endless on an axis that does not wrap.
+    pub fn wrap(&self) -> Option<Aabb> {
+        self.layout.wrap.as_ref().map(|wrap| wrap.bounds)
+    }
+
     /// Where a point is once it has been brought into the box of [`set_wrap`](Self::set_wrap).
     #[inline]
     pub fn wrapped<const N: usize>(&self, point: impl Into<[f32; N]>) -> Vec3 {
         let point = vec3(point);
         (self.layout.wrap.as_ref()).map_or(point, |wrap| wrap.bring_point(point))
+    }
+
+    /// The anchor for the hits of a query at `point`.
+    #[inline(always)]
+    pub(super) fn anchor(&self, point: Vec3) -> Vec3 {
+        if self.layout.wrap.is_some() {
+            point
+        } else {
+            AT_HOME
+        }
     }
 
     /// Readies a single item for the tail.

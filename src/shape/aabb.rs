@@ -159,6 +159,14 @@ impl Aabb {
     }
 
     #[inline(always)]
+    pub(crate) fn moved(self, by: Vec3) -> Self {
+        Self {
+            min: self.min + by,
+            max: self.max + by,
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn corners(&self) -> Boxes<f32> {
         Boxes {
             min: self.min.to_array(),
@@ -285,6 +293,16 @@ impl<F: Real> Boxes<F> {
             other.min[axis] - self.max[axis],
         );
         below.greater(above).greater(below.like(0.0))
+    }
+}
+
+/// The squared gap between boxes, which without `BOXES` are known to be points.
+#[inline(always)]
+pub(crate) fn squared_between<F: Real, const BOXES: bool>(a: &Boxes<F>, b: &Boxes<F>) -> F {
+    if BOXES {
+        a.gap_squared(b)
+    } else {
+        distance_squared(a.min, b.min)
     }
 }
 

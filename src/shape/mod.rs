@@ -16,7 +16,7 @@ mod sphere;
 use glam::{DVec3, Vec3};
 
 pub use aabb::Aabb;
-pub(crate) use aabb::{Boxes, distance_squared};
+pub(crate) use aabb::{Boxes, distance_squared, squared_between};
 pub use cone::Cone;
 pub use frustum::Frustum;
 pub(crate) use plane::Plane;
@@ -24,7 +24,7 @@ pub use ray::Ray;
 pub use region::Region;
 pub(crate) use region::Shape;
 pub use rotated_box::RotatedBox;
-pub(crate) use round::{Rounded, grow};
+pub(crate) use round::{Rounded, grow, squared_beyond};
 pub use sphere::Sphere;
 pub(crate) use sphere::{padded_radius, squared_limit};
 

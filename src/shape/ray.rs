@@ -192,8 +192,7 @@ impl Ray {
     /// where it meets an edge or a corner.
     #[inline]
     pub fn normal(&self, bounds: Aabb) -> Vec3 {
-        let (core, radius) = (bounds, 0.0);
-        self.normal_on(&Rounded { core, radius })
+        self.normal_on(&Rounded::sharp(bounds))
     }
 
     /// The same, as if the ray carried the bounds of any round shape.
@@ -250,6 +249,18 @@ impl Ray {
         // far past. Scaling down, where a constant would do, keeps such faces in order.
         let inner = self.slab(boxes, self.inner, axis).0 * core.like(f32::EPSILON);
         F::pick(core.lt(inner), inner, core)
+    }
+
+    /// Holds all that the ray touches up to `distance`.
+    #[inline]
+    pub(crate) fn reach(&self, distance: f32) -> Aabb {
+        let (origin, half) = (Vec3A::from(self.origin), Vec3A::from(self.half_extents));
+        let end = origin + Vec3A::from(self.direction) * distance;
+        let margin = half + (origin.abs() + end.abs() + half) * (8.0 * f32::EPSILON);
+        Aabb {
+            min: (origin.min(end) - margin).into(),
+            max: (origin.max(end) + margin).into(),
+        }
     }
 
     #[inline(always)]

@@ -16,6 +16,12 @@ pub(crate) struct Rounded {
 }
 
 impl Rounded {
+    /// A point or a box as it is.
+    #[inline(always)]
+    pub fn sharp(core: Aabb) -> Self {
+        Self { core, radius: 0.0 }
+    }
+
     /// The box around it, rounded outwards.
     #[inline(always)]
     pub fn bounds(&self) -> Aabb {
@@ -49,7 +55,7 @@ impl Rounded {
             return (offset / length, length - radii);
         }
         if offset != Vec3::ZERO {
-            return ((offset * 1e24).normalize(), length - radii);
+            return (offset.as_dvec3().normalize().as_vec3(), length - radii);
         }
         // The cores overlap. An axis on which both are flat, such as z in 2D, is no way out.
         let (mut axis, mut gap) = (0, None);
@@ -67,6 +73,27 @@ impl Rounded {
 }
 
 impl<F: Real> Boxes<F> {
+    /// Grown by `margin`, and rounded to the nearest.
+    #[inline(always)]
+    pub fn widened(&self, margin: F) -> Self {
+        let ([x0, y0, z0], [x1, y1, z1]) = (self.min, self.max);
+        Self {
+            min: [x0 - margin, y0 - margin, z0 - margin],
+            max: [x1 + margin, y1 + margin, z1 + margin],
+        }
+    }
+
+    /// Moved by `shift`.
+    #[inline(always)]
+    pub fn moved(&self, shift: Vec3) -> Self {
+        let ([x0, y0, z0], [x1, y1, z1]) = (self.min, self.max);
+        let [x, y, z] = [x0.like(shift.x), x0.like(shift.y), x0.like(shift.z)];
+        Self {
+            min: [x0 + x, y0 + y, z0 + z],
+            max: [x1 + x, y1 + y, z1 + z],
+        }
+    }
+
     /// The same bits as [`Rounded::bounds`].
     #[inline(always)]
     pub fn rounded(&self, radius: F) -> Self {

@@ -7,6 +7,7 @@
 use glam::{DVec3, Vec3};
 
 use super::{Aabb, Ray, Rounded};
+use crate::simd::Real;
 
 /// The most steps towards a rounded box. Each at least halves what is left of the way.
 const STEPS: usize = 64;
@@ -72,6 +73,24 @@ impl Ray {
         is_valid.then(|| self.hit_inside(&shape, self.hit_box(shape.bounds())?))?
     }
 
+    /// For a ray that carries no box: at most the distance to each ball, and whether it may be hit.
+    /// The origin and the radii must be small enough to square.
+    #[inline(always)]
+    pub(crate) fn nears_balls<F: Real>(&self, centers: [F; 3], radii: F) -> (F, F::Mask) {
+        let all = |v: Vec3| [radii.like(v.x), radii.like(v.y), radii.like(v.z)];
+        let ([x, y, z], [ox, oy, oz], [dx, dy, dz]) =
+            (centers, all(self.origin()), all(self.direction()));
+        let (x, y, z) = (x - ox, y - oy, z - oz);
+        let nearest = x * dx + y * dy + z * dz;
+        let (x, y, z) = (x - nearest * dx, y - nearest * dy, z - nearest * dz);
+        let (zero, radii) = (radii.like(0.0), radii + radii.like(self.radius + 1e-18));
+        let radii = radii + (nearest.magnitude() + radii) * radii.like(8.0 * f32::EPSILON);
+        let room = radii * radii - (x * x + y * y + z * z);
+        let half_chord = room.greater(zero).root();
+        let is_hit = zero.le(room) & zero.le(nearest + half_chord);
+        ((nearest - half_chord).greater(zero), is_hit)
+    }
+
     /// The distance to a shape whose bounds are hit at `to_bounds`.
     #[inline]
     pub(crate) fn hit_inside(&self, shape: &Rounded, to_bounds: f32) -> Option<f32> {
@@ -86,6 +105,13 @@ impl Ray {
         (counts && distance <= self.max_distance).then_some(distance)
     }
 
+    /// At most the distance to any box inside one that is hit at `to_bounds`, unless none can be hit.
+    #[cfg(feature = "voxel")]
+    pub(crate) fn nears(&self, bounds: Aabb, to_bounds: f32) -> Option<f32> {
+        let exact = Target::new(self, bounds).first_within(self.radius.into(), 0.0)?;
+        Some(to_bounds.max(exact as f32)).filter(|&distance| distance <= self.max_distance)
+    }
+
     /// Whether a sweep that touches the target at `distance` is deep in it, or going past its skin.
     fn presses_on(&self, target: &Target, radius: f64, distance: f64) -> bool {
         let (normal, length) = target.offset(distance).normalize_and_length();
@@ -98,6 +124,26 @@ impl Ray {
         // A step along a surface is only square to its normal to within rounding.
         let moves_in = normal.dot(target.direction) < -4.0 * f64::from(f32::EPSILON);
         moves_in && target.first_within(radius - skin, distance).is_some()
+    }
+
+    /// [`precedence`](Self::precedence), for any shape that is hit at `distance`.
+    #[inline(always)]
+    pub(crate) fn precedence_of(&self, shape: &Rounded, distance: f32) -> f32 {
+        if shape.radius == 0.0 && self.radius == 0.0 {
+            self.precedence(&shape.core.corners())
+        } else if distance == 0.0 && self.is_sweep() {
+            self.shallowness(shape)
+        } else {
+            // Where round surfaces meet at one point, they have one normal.
+            0.0
+        }
+    }
+
+    /// Of the shapes that a sweep starts slightly inside, it is deepest in the one underfoot.
+    fn shallowness(&self, shape: &Rounded) -> f32 {
+        let length = Target::new(self, shape.core).offset(0.0).length() as f32;
+        let deep = shape.radius + self.radius - (self.half_extents - self.inner).max_element();
+        (length - deep).max(0.0) + self.precedence(&shape.bounds().corners())
     }
 
     /// The outward normal where the ray first touches a shape.

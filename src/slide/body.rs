@@ -18,6 +18,8 @@ pub(crate) struct Body {
     pub half: DVec3,
     /// The half extents less the skin.
     pub core: DVec3,
+    /// That of its edges and corners, which are cut from the box. Only a sweep's body has one.
+    pub radius: f64,
     /// Whether it is in 2D, and so may not be pushed along z.
     pub planar: bool,
 }
@@ -55,6 +57,7 @@ impl Body {
             center,
             half,
             core: half,
+            radius: 0.0,
             planar: false,
         }
     }

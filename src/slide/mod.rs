@@ -5,6 +5,7 @@
 
 mod body;
 mod escape;
+mod gap;
 mod half_space;
 mod nearby;
 mod obstacle;
@@ -31,6 +32,9 @@ use crate::shape::vec3;
 const SWEEPS: usize = 16;
 /// Walls whose normals have a lower dot product than this are within 6° of parallel.
 const OPPOSED: f64 = -0.995;
+
+/// In a world that wraps, the most periods that a step and a body may span together.
+const PERIODS: f32 = 16.0;
 
 /// Where a [`slide`] ended, and what the body touched on the way.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +69,8 @@ pub struct Slide {
 /// | No depth and no step along z, as in 2D | It stays in its plane |
 /// | A start under more than about 150 layers of voxels or boxes | It stays where it is |
 /// | Over 262,144 voxels, boxes or triangles around the box at once | It stays where it is |
+/// | A world that [wraps](crate::Octree::set_wrap) | It meets every image, and may end outside the box |
+/// | There, a step and a body that together span over 16 periods | It stays where it is |
 /// | A NaN, an infinity or a negative half extent | It stays where it is |
 #[inline]
 #[must_use = "the body is moved only by taking the new position"]
@@ -77,8 +83,11 @@ pub fn slide<const N: usize>(
     let source = |bounds, limit, list: &mut Vec<Obstacle>| {
         list.extend(solid.obstacles(bounds).take(limit));
     };
-    let at = vec3(at);
-    try_slide(&source, at, vec3(half_extents), vec3(step)).unwrap_or_else(|| Slide::at(at))
+    let (at, half, step) = (vec3(at), vec3(half_extents), vec3(step));
+    if (step.abs() + 2.0 * half).max_element() > PERIODS * solid.period() {
+        return Slide::at(at);
+    }
+    try_slide(&source, at, half, step).unwrap_or_else(|| Slide::at(at))
 }
 
 /// Apart from the type of the level, so that it is compiled once.

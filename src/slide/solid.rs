@@ -30,6 +30,12 @@ pub trait Solid {
     ///
     /// The caller may stop early, so the iterator should be lazy.
     fn obstacles(&self, bounds: Aabb) -> impl Iterator<Item = Obstacle>;
+
+    /// The shortest length after which the level repeats.
+    #[doc(hidden)]
+    fn period(&self) -> f32 {
+        f32::INFINITY
+    }
 }
 
 impl<S: Solid + ?Sized> Solid for &S {
@@ -37,19 +43,34 @@ impl<S: Solid + ?Sized> Solid for &S {
     fn obstacles(&self, bounds: Aabb) -> impl Iterator<Item = Obstacle> {
         S::obstacles(self, bounds)
     }
+
+    #[inline]
+    fn period(&self) -> f32 {
+        S::period(self)
+    }
 }
 
 impl<K, T> Solid for Octree<K, T> {
     #[inline]
     fn obstacles(&self, bounds: Aabb) -> impl Iterator<Item = Obstacle> {
-        self.within(bounds).map(Obstacle::item)
+        self.select().images_in(bounds).map(Obstacle::item)
+    }
+
+    #[inline]
+    fn period(&self) -> f32 {
+        self.select().shortest_period()
     }
 }
 
 impl<K, T, F: Filter<K, T>> Solid for Selection<'_, K, T, F> {
     #[inline]
     fn obstacles(&self, bounds: Aabb) -> impl Iterator<Item = Obstacle> {
-        Select::within(self, bounds).map(Obstacle::item)
+        Select::select(self).images_in(bounds).map(Obstacle::item)
+    }
+
+    #[inline]
+    fn period(&self) -> f32 {
+        Select::select(self).shortest_period()
     }
 }
 
@@ -62,6 +83,12 @@ macro_rules! tuples {
             fn obstacles(&self, bounds: Aabb) -> impl Iterator<Item = Obstacle> {
                 let ($first, $($rest,)*) = self;
                 $first.obstacles(bounds)$(.chain($rest.obstacles(bounds)))*
+            }
+
+            #[inline]
+            fn period(&self) -> f32 {
+                let ($first, $($rest,)*) = self;
+                $first.period()$(.min($rest.period()))*
             }
         }
 

@@ -7,6 +7,7 @@ use super::grid::{BRICK, CHUNK, LEVELS, has, indices, take_first};
 use super::probe::{Planes, Probe};
 use super::store::Node;
 use super::{MAX_COORDINATE, VoxelOctree};
+use crate::shape::Rounded;
 use crate::simd::dispatch;
 use crate::{Aabb, Ray};
 
@@ -25,6 +26,9 @@ pub struct VoxelHit<V> {
 
 /// Says whether the value of a solid voxel passes a filter.
 type Keep<'a> = &'a dyn Fn(IVec3) -> bool;
+
+/// A ball wider than this would meet ever nearer voxels all across its face, in Z order.
+const WIDE_BALL: f32 = 8.0;
 
 /// Stands for any part of a solid region.
 const FULL: Node = Node {
@@ -70,11 +74,16 @@ impl<V: Copy + Eq> VoxelOctree<V> {
             chunk => Some(self.store.voxel_value(chunk, found.brick, found.bit)),
         })?;
         let bounds = cube_around(found.voxel, levels);
+        let (distance, normal) = if ray.radius > 0.0 {
+            (ray.hit(bounds)?, ray.normal(bounds))
+        } else {
+            (ray.hit_box(bounds)?, ray.face(bounds))
+        };
         Some(VoxelHit {
             voxel: found.voxel,
             value,
-            distance: ray.hit(bounds)?,
-            normal: ray.normal(bounds),
+            distance,
+            normal,
         })
     }
 }
@@ -195,7 +204,11 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
                 unfinished &= unfinished - 1;
                 ((node, pending), planes) = (visit, planes_above[level as usize]);
             }
-            let mirrored = take_first(&mut pending);
+            let mirrored = if !IN_ORDER && self.ray.radius > WIDE_BALL {
+                self.take_nearest(&mut pending, planes, level)
+            } else {
+                take_first(&mut pending)
+            };
             let (index, inner) = (
                 mirrored ^ self.probe.flip,
                 self.probe.child(planes, level, mirrored),
@@ -206,7 +219,8 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
             if has(node.solid, index) && self.passes_by(inner, level) {
                 continue;
             }
-            if !IN_ORDER && node.solid == FULL.solid && (self.keep.is_none() || *node == FULL) {
+            let is_full = node.solid == FULL.solid && (self.keep.is_none() || *node == FULL);
+            if !IN_ORDER && is_full && self.ray.radius == 0.0 {
                 // The first child met in a solid node is the lowest on every axis, so no other
                 // ranks better. Without this, a vast sweep would search along its whole edge.
                 pending = 0;
@@ -231,6 +245,25 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
         }
     }
 
+    /// Takes the pending child that is met first, and drops those that cannot beat the best voxel.
+    #[inline(always)]
+    fn take_nearest(&self, pending: &mut u64, planes: Planes<S>, level: u32) -> u32 {
+        let mut nearest = (pending.trailing_zeros(), (f32::INFINITY, 0.0));
+        for mirrored in indices(*pending) {
+            let child = self.probe.child(planes, level, mirrored);
+            let Some((bounds, distance)) = self.improvement(child, level) else {
+                *pending ^= 1 << mirrored;
+                continue;
+            };
+            let rank = (distance, self.precedence(bounds, distance));
+            if rank < nearest.1 {
+                nearest = (mirrored, rank);
+            }
+        }
+        *pending &= !(1 << nearest.0);
+        nearest.0
+    }
+
     /// Returns whether the walk is over.
     #[inline(always)]
     fn search_chunk(&mut self, chunk: &'a Node, planes: Planes<S>, bricks: u64) -> bool {
@@ -253,7 +286,10 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
                     let Some((bounds, distance)) = self.improvement(planes, BRICK) else {
                         continue;
                     };
-                    self.best_rank = (distance, self.ray.precedence(&bounds.corners()));
+                    if self.ray.radius > 0.0 && self.ray.hit(bounds).is_none() {
+                        continue;
+                    }
+                    self.best_rank = (distance, self.precedence(bounds, distance));
                     self.probe.limit = distance;
                 }
                 self.best = Some(Found {
@@ -305,10 +341,18 @@ impl<'a, S: Simd, const IN_ORDER: bool> Walk<'a, '_, S, IN_ORDER> {
             self.probe.corner(child, level),
             self.coarseness.max(2 * level),
         );
-        let (distance, least) = (self.ray.hit(bounds)?, self.best_rank.0);
+        let (mut distance, least) = (self.ray.hit_box(bounds)?, self.best_rank.0);
+        if self.ray.radius > 0.0 && distance <= least {
+            distance = self.ray.nears(bounds, distance)?;
+        }
         let wins_tie =
-            || self.best_rank.1 > 0.0 && self.ray.precedence(&bounds.corners()) < self.best_rank.1;
+            || self.best_rank.1 > 0.0 && self.precedence(bounds, distance) < self.best_rank.1;
         (distance < least || (distance == least && wins_tie())).then_some((bounds, distance))
+    }
+
+    #[inline(always)]
+    fn precedence(&self, bounds: Aabb, distance: f32) -> f32 {
+        self.ray.precedence_of(&Rounded::sharp(bounds), distance)
     }
 }
 

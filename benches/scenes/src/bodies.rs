@@ -13,7 +13,9 @@ pub type Tree = Octree<u32, u32>;
 #[derive(Clone, Copy, Debug)]
 pub struct Body {
     pub id: u32,
+    /// The point or the box, before it is grown by the radius.
     pub bounds: Aabb,
+    pub radius: f32,
     pub is_box: bool,
     pub layers: u32,
 }
@@ -25,6 +27,11 @@ impl Body {
             Item::aabb(max, min)
         } else {
             Item::point(min)
+        };
+        let item = if self.radius > 0.0 {
+            item.rounded(self.radius)
+        } else {
+            item
         };
         item.layers(self.layers).data(self.id)
     }
@@ -44,6 +51,7 @@ pub fn boxes(boxes: impl IntoIterator<Item = Aabb>) -> Vec<Body> {
     let body = |(id, bounds): (u32, Aabb)| Body {
         id,
         bounds,
+        radius: 0.0,
         is_box: bounds.min != bounds.max,
         layers: 1,
     };
@@ -77,4 +85,51 @@ pub fn random(rng: &mut Rng, count: usize) -> Vec<Body> {
     }
     rng.shuffle(&mut bodies);
     bodies
+}
+
+/// Gives some or all of the bodies a radius: from far less than the gaps between them to more than
+/// the whole scene.
+pub fn round(rng: &mut Rng, bodies: &mut [Body]) {
+    let across = middle(rng, bodies).size().max_element();
+    let gap = across / (bodies.len() as f32).cbrt() * [1e-3, 0.1, 0.3, 0.3][rng.usize(..4)];
+    let kind = rng.u8(..5);
+    for body in bodies {
+        let radius = match kind {
+            0 => gap,
+            1 => gap * rng.f32(),
+            2 if rng.u8(..40) == 0 => across * 10f32.powi(rng.i32(-1..8)),
+            _ => [0.0, 0.0, 0.25, gap][rng.usize(..4)],
+        };
+        body.radius = radius.min(1e18);
+    }
+}
+
+/// A box for a world of these bodies to wrap around. Some lie outside it or on its faces, and on
+/// some axes it may be thin, flat or endless.
+pub fn wrap(rng: &mut Rng, bodies: &[Body]) -> Aabb {
+    let mut wrap = middle(rng, bodies);
+    for axis in 0..3 {
+        let (min, size) = (wrap.min[axis], wrap.size()[axis]);
+        let most = [
+            size,
+            size,
+            size,
+            size * 1.5,
+            size * 0.1,
+            1.0,
+            0.0,
+            f32::INFINITY,
+        ];
+        wrap.max[axis] = min + most[rng.usize(..most.len())];
+    }
+    wrap
+}
+
+/// The box around a sample, which seldom holds a stray.
+fn middle(rng: &mut Rng, bodies: &[Body]) -> Aabb {
+    let sample = (0..12).filter_map(|_| rng.choice(bodies));
+    let points = sample.map(|body| Aabb::new(body.bounds.min, body.bounds.min));
+    points
+        .reduce(Aabb::union)
+        .unwrap_or(Aabb::new(Vec3::ZERO, Vec3::ONE))
 }

@@ -129,7 +129,8 @@ where
             && P::ARE_ALL
             && self.k.is_none()
             && !self.is_filtered()
-            && !self.sides().have_boxes();
+            && !self.sides().have_boxes()
+            && !self.sides().have_radii();
         groups.limit = self.radius.fixed().filter(|_| is_plain).map(finite_limit);
         if self.k.is_some() {
             let mut lists = Lists::new(cursor, self.k);
@@ -169,7 +170,7 @@ fn evaluate<K: Copy, T, U, O: Output>(
 ) {
     dispatch!(sides.others.layout.level, simd => {
         for group in groups.iter(sides) {
-            match groups.limit {
+            match group.limit {
                 Some(limit) if fills_one_register(simd) => {
                     let reach = InRange::new(simd, limit, group, sides);
                     total(simd, group, reach, data, kernel, results)

@@ -3,7 +3,6 @@
 //! Each round searches for several times as many as the last, and passes over those that have been
 //! read. So reading n items costs about as much as asking for that many at once.
 
-use std::collections::BinaryHeap;
 use std::iter::FusedIterator;
 
 use glam::Vec3;
@@ -11,8 +10,8 @@ use glam::Vec3;
 use super::{Filter, Selection, Unfiltered};
 use crate::debug::debug_by_name;
 use crate::octree::Hit;
-use crate::octree::walk::closest::{Ranking, raycast};
-use crate::shape::{Ray, vec3};
+use crate::octree::walk::closest::{Meetings, Ranking};
+use crate::shape::Ray;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// The items at most `range` from `point`, nearest first, with their distances.
@@ -25,8 +24,8 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         range: f32,
     ) -> ByDistance<'a, K, T, F> {
         ByDistance {
+            point: self.tree.wrapped(point),
             selection: self,
-            point: vec3(point),
             range,
             round: Ranking::new(),
             progress: Progress::default(),
@@ -68,7 +67,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         Along {
             selection: self,
             ray,
-            round: Vec::new(),
+            round: Meetings::default(),
             progress: Progress::default(),
         }
     }
@@ -148,7 +147,8 @@ impl<'a, K, T, F: Filter<K, T>> Iterator for ByDistance<'a, K, T, F> {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             if let Some((slot, distance)) = self.progress.next_item(|rank| self.round.get(rank)) {
-                return Some((self.selection.hit(slot), distance));
+                let anchor = self.selection.tree.anchor(self.point);
+                return Some((self.selection.hit(slot).near(anchor), distance));
             }
             let (k, round) = (self.progress.next_round()?, &mut self.round);
             (self.selection).with_query(self.point, self.range, |query| query.k_nearest(k, round));
@@ -162,32 +162,9 @@ impl<'a, K, T, F: Filter<K, T>> Iterator for ByDistance<'a, K, T, F> {
 pub struct Along<'a, K, T = (), F = Unfiltered> {
     selection: Selection<'a, K, T, F>,
     ray: Ray,
-    /// The bits of each distance, and its slot. The first round needs no list.
-    round: Vec<(u32, u32)>,
+    /// The first round needs no list.
+    round: Meetings,
     progress: Progress,
-}
-
-impl<K, T, F: Filter<K, T>> Along<'_, K, T, F> {
-    fn find_first(&mut self, k: usize) {
-        self.round.clear();
-        self.round.reserve(k.min(self.selection.tree.len()) + 1);
-        let mut best = BinaryHeap::from(std::mem::take(&mut self.round));
-        // Once there are `k`, the farthest is given as the answer, and the ray ends there.
-        let mut keep = |slot, distance: f32| {
-            self.selection
-                .accepts(slot)
-                .then(|| best.push((distance.abs().to_bits(), slot)))?;
-            if best.len() > k {
-                best.pop();
-            }
-            best.peek()
-                .filter(|_| best.len() == k)
-                .map(|farthest| f32::from_bits(farthest.0))
-        };
-        raycast(self.selection.view(), &self.ray, Some(&mut keep));
-        self.round = best.into_vec();
-        self.round.sort_unstable();
-    }
 }
 
 impl<'a, K, T, F: Filter<K, T>> Iterator for Along<'a, K, T, F> {
@@ -196,9 +173,9 @@ impl<'a, K, T, F: Filter<K, T>> Iterator for Along<'a, K, T, F> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let round = |rank: usize| (self.round[rank].1, f32::from_bits(self.round[rank].0));
-            if let Some((slot, distance)) = self.progress.next_item(round) {
-                return Some((self.selection.hit(slot), distance));
+            if let Some((slot, distance)) = self.progress.next_item(|rank| self.round.get(rank)) {
+                let anchor = self.selection.tree.anchor(self.ray.at(distance));
+                return Some((self.selection.hit(slot).near(anchor), distance));
             }
             let k = self.progress.next_round()?;
             if k == 1 {
@@ -209,7 +186,9 @@ impl<'a, K, T, F: Filter<K, T>> Iterator for Along<'a, K, T, F> {
                     .next_item(|_| (hit.slot() as u32, distance))
                     .map(|_| (hit, distance));
             }
-            self.find_first(k);
+            let accept = |slot| self.selection.accepts(slot);
+            let accept = (!F::PASSES_ALL).then_some(&accept as _);
+            self.round.find(self.selection.view(), &self.ray, k, accept);
             self.progress.found = self.round.len();
         }
     }

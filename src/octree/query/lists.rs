@@ -3,6 +3,8 @@
 use std::iter::FusedIterator;
 use std::ops::Range;
 
+use glam::Vec3;
+
 use crate::debug::debug_by_name;
 use crate::octree::walk::batch::{Batch, Sides};
 use crate::octree::walk::closest::Packets;
@@ -95,14 +97,16 @@ impl Lists {
 pub struct Neighbors<'n, 'a, K, T = ()> {
     tree: &'a Octree<K, T>,
     slots: std::slice::Iter<'n, u32>,
+    anchor: Vec3,
 }
 
 impl<'n, 'a, K, T> Neighbors<'n, 'a, K, T> {
     #[inline(always)]
-    pub(super) fn new(tree: &'a Octree<K, T>, slots: &'n [u32]) -> Self {
+    pub(super) fn new(tree: &'a Octree<K, T>, slots: &'n [u32], anchor: Vec3) -> Self {
         Self {
             tree,
             slots: slots.iter(),
+            anchor,
         }
     }
 }
@@ -112,7 +116,9 @@ impl<'a, K, T> Iterator for Neighbors<'_, 'a, K, T> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.slots.next().map(|&slot| Hit::new(self.tree, slot))
+        self.slots
+            .next()
+            .map(|&slot| Hit::new(self.tree, slot).near(self.anchor))
     }
 
     #[inline]
@@ -127,8 +133,9 @@ impl<'a, K, T> Iterator for Neighbors<'_, 'a, K, T> {
 
     #[inline]
     fn fold<B, G: FnMut(B, Self::Item) -> B>(self, total: B, mut add: G) -> B {
-        self.slots
-            .fold(total, |total, &slot| add(total, Hit::new(self.tree, slot)))
+        self.slots.fold(total, |total, &slot| {
+            add(total, Hit::new(self.tree, slot).near(self.anchor))
+        })
     }
 }
 
@@ -137,7 +144,7 @@ impl<K, T> DoubleEndedIterator for Neighbors<'_, '_, K, T> {
     fn next_back(&mut self) -> Option<Self::Item> {
         self.slots
             .next_back()
-            .map(|&slot| Hit::new(self.tree, slot))
+            .map(|&slot| Hit::new(self.tree, slot).near(self.anchor))
     }
 }
 
@@ -148,8 +155,8 @@ impl<K, T> FusedIterator for Neighbors<'_, '_, K, T> {}
 impl<K, T> Clone for Neighbors<'_, '_, K, T> {
     fn clone(&self) -> Self {
         Self {
-            tree: self.tree,
             slots: self.slots.clone(),
+            ..*self
         }
     }
 }

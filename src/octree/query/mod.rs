@@ -1,6 +1,7 @@
 //! The queries as users call them: selections and iterators, which put types on the walks' slots.
 
 mod accumulate;
+mod images;
 mod iter;
 mod kept;
 mod lazy;

@@ -10,20 +10,20 @@ use crate::debug::debug_by_name;
 use crate::octree::node::NONE;
 use crate::octree::walk::closest::{NearestQuery, Ranking};
 use crate::octree::{Hit, Octree};
-use crate::shape::vec3;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// The nearest item at most `range` from `point`, and its distance.
     ///
-    /// `f32::INFINITY` means no limit. The distance to a box is 0 from inside it.
+    /// `f32::INFINITY` means no limit. The distance to a box or a ball is 0 from inside it.
     #[inline]
     pub fn nearest<const N: usize>(
         &self,
         point: impl Into<[f32; N]>,
         range: f32,
     ) -> Option<(Hit<'a, K, T>, f32)> {
-        let (slot, distance) = self.with_query(vec3(point), range, |query| query.nearest())?;
-        Some((self.hit(slot), distance))
+        let point = self.tree.wrapped(point);
+        let (slot, distance) = self.with_query(point, range, |query| query.nearest())?;
+        Some((self.hit(slot).near(self.tree.anchor(point)), distance))
     }
 
     /// The `k` nearest items at most `range` from `point`, nearest first, with their distances.
@@ -36,12 +36,14 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         k: usize,
         range: f32,
     ) -> KNearest<'a, K, T> {
+        let point = self.tree.wrapped(point);
         let mut nearest = KNearest {
             tree: self.tree,
+            anchor: self.tree.anchor(point),
             unread: 0..0,
             ranking: Ranking::new(),
         };
-        self.with_query(vec3(point), range, |query| {
+        self.with_query(point, range, |query| {
             query.k_nearest(k, &mut nearest.ranking)
         });
         nearest.unread.end = nearest.ranking.len();
@@ -59,6 +61,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         answer(&NearestQuery {
             view: self.view(),
             from: [point.into(); 2],
+            radius: 0.0,
             range,
             accept: (!F::PASSES_ALL).then_some(&accept),
             except: NONE,
@@ -69,6 +72,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
 /// The iterator of [`Selection::k_nearest`].
 pub struct KNearest<'a, K, T = ()> {
     tree: &'a Octree<K, T>,
+    anchor: Vec3,
     unread: Range<usize>,
     ranking: Ranking,
 }
@@ -77,7 +81,7 @@ impl<'a, K, T> KNearest<'a, K, T> {
     #[inline]
     fn get(&self, rank: usize) -> (Hit<'a, K, T>, f32) {
         let (slot, distance) = self.ranking.get(rank);
-        (Hit::new(self.tree, slot), distance)
+        (Hit::new(self.tree, slot).near(self.anchor), distance)
     }
 }
 
@@ -109,9 +113,9 @@ impl<K, T> FusedIterator for KNearest<'_, K, T> {}
 impl<K, T> Clone for KNearest<'_, K, T> {
     fn clone(&self) -> Self {
         Self {
-            tree: self.tree,
             unread: self.unread.clone(),
             ranking: self.ranking.clone(),
+            ..*self
         }
     }
 }

@@ -118,6 +118,8 @@ where
     P: PairFilter<K, T, L, U>,
 {
     /// Looks for the neighbours in `other`: another index, or another selection of this one.
+    ///
+    /// The search crosses the seams of `other`, if that [wraps](crate::Octree::set_wrap).
     pub fn among<'c, M: 'c, V: 'c, O: Select<'c, M, V>>(
         self,
         other: O,
@@ -198,10 +200,13 @@ where
         lists: &mut Lists,
         compute: &impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V,
     ) -> V {
+        let anchor = lists
+            .batch
+            .anchor(self.subjects.view().layout, lists.peek());
         let (me, others) = lists.take();
         compute(
             self.subjects.hit(me),
-            Neighbors::new(self.others.tree, others),
+            Neighbors::new(self.others.tree, others, anchor),
         )
     }
 
@@ -265,7 +270,10 @@ where
 
     #[inline(always)]
     pub(super) fn accepts_pair(&self, me: u32, other: u32) -> bool {
-        let (me, other) = (self.subjects.hit(me), self.others.hit(other));
+        let (me, mut other) = (self.subjects.hit(me), self.others.hit(other));
+        if !P::PASSES_ALL && self.others.tree.layout.wrap.is_some() {
+            other = other.near(me.position());
+        }
         (self.others).is_target(other, &self.filter, || me.layers())
             && self.filter.accepts(me, other)
     }

@@ -27,13 +27,20 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     ///
     /// `other` may be another index, with other types, or a selection of this one. An item is
     /// never its own partner; two items that are each on both sides come in both orders.
+    ///
+    /// If only one side [wraps](crate::Octree::set_wrap), pairs cross its seams. If the two have
+    /// different boxes, they cross those of `other`.
     pub fn pairs_with<'b, L: 'b, U: 'b, O: Select<'b, L, U>>(
         self,
         other: O,
         margin: f32,
     ) -> Pairs<Self, Selection<'b, L, U, O::Filter>> {
         let second = other.select();
-        let direction = if is_smaller(second.view(), self.view()) {
+        let from_second = match (self.tree.wrap(), second.tree.wrap()) {
+            (mine, theirs) if mine == theirs => is_smaller(second.view(), self.view()),
+            (_, theirs) => theirs.is_none(),
+        };
+        let direction = if from_second {
             Direction::FromSecond
         } else {
             Direction::FromFirst
@@ -193,7 +200,13 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>, P: Targets>
             Direction::FromFirst => (subject, other, self.second.accepts(other)),
             Direction::FromSecond => (other, subject, self.first.accepts(other)),
         };
-        let (first, second) = (self.first.hit(first), self.second.hit(second));
+        let (mut first, mut second) = (self.first.hit(first), self.second.hit(second));
+        if self.batch.is_at_seam {
+            match self.direction {
+                Direction::FromSecond => first = first.near(second.position()),
+                _ => second = second.near(first.position()),
+            }
+        }
         let wanted = self
             .first
             .is_target(first, &self.targets, || second.layers())

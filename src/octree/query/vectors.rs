@@ -76,7 +76,8 @@ impl<'a> Vectors<'a> {
     /// The bounds of 16 slots from `first` on.
     #[inline(always)]
     pub fn boxes<S: Simd>(&self, simd: S, first: u32) -> Boxes<f32x16<S>> {
-        self.items.leaf(simd, first..first)[0].boxes
+        self.items
+            .bounds_in(&self.items.leaf(simd, first..first)[0])
     }
 
     /// The same, with the columns in locals that share one bounds check. It suits a loop.
@@ -86,7 +87,8 @@ impl<'a> Vectors<'a> {
         Self { items, ..*self }
     }
 
-    /// The least and the greatest coordinates on one axis, by slot, and a vector of padding.
+    /// The least and the greatest coordinates on one axis, by slot, and a vector of padding. A round
+    /// item reaches farther.
     #[inline(always)]
     pub fn columns(&self, axis: usize) -> [&'a [f32]; 2] {
         let [lower, upper] = self.items.corners();

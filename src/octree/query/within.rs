@@ -64,7 +64,7 @@ impl<'a, K, T, F: Filter<K, T>, R: Region> Iterator for Within<'a, K, T, F, R> {
             if let Some(at) = self.unread.next() {
                 let slot = self.scan.slots()[at];
                 if self.selection.accepts(slot) {
-                    return Some(self.selection.hit(slot));
+                    return Some(self.selection.hit(slot).near(self.scan.anchor));
                 }
             } else if !self.refill() {
                 return None;
@@ -77,9 +77,9 @@ impl<'a, K, T, F: Filter<K, T>, R: Region> Iterator for Within<'a, K, T, F, R> {
         loop {
             if !self.unread.is_empty() {
                 let slots = self.scan.slots()[self.unread.clone()].iter().copied();
-                total = self
-                    .selection
-                    .fold_slots(slots, Selection::accepts, total, &mut add);
+                let anchor = self.scan.anchor;
+                let mut add = |total, hit: Hit<'a, K, T>| add(total, hit.near(anchor));
+                total = (self.selection).fold_slots(slots, Selection::accepts, total, &mut add);
             }
             if !self.refill() {
                 return total;

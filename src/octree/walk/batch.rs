@@ -10,7 +10,8 @@ use super::View;
 use crate::octree::blocks::Items;
 use crate::octree::layout::Layout;
 use crate::octree::node::{LEAF, NONE};
-use crate::shape::{Aabb, Boxes};
+use crate::octree::wrap::AT_HOME;
+use crate::shape::{Aabb, Boxes, Rounded};
 use crate::simd::{LANES, load};
 
 /// Up to a leaf's worth of items to search around, and the radius of each.
@@ -44,7 +45,7 @@ impl Subjects {
         View { mask, ..view }
     }
 
-    /// The box around those in `group`.
+    /// The box around the cores of those in `group`.
     #[inline(always)]
     pub(super) fn bounds<S: Simd, const BOXES: bool>(
         &self,
@@ -59,6 +60,25 @@ impl Subjects {
         }
         let [low, high] = Items::<BOXES>::new(layout, None).leaf(simd, run);
         bounds_of([(low.boxes, low.live), (high.boxes, high.live)])
+    }
+
+    /// A shape that holds all those in `group`. Only with `LENS` can any be round.
+    #[inline(always)]
+    pub(super) fn shape<S: Simd, const BOXES: bool, const LENS: bool>(
+        &self,
+        simd: S,
+        layout: &Layout,
+        group: Range<usize>,
+    ) -> Rounded {
+        let mut shape = Rounded::sharp(self.bounds::<S, BOXES>(simd, layout, group.clone()));
+        if LENS && layout.columns.has_radii() {
+            // As integers, radii are in the same order and quicker to compare.
+            let radii = self.slots[group]
+                .iter()
+                .map(|&slot| layout.columns.radius(slot).to_bits());
+            shape.radius = f32::from_bits(radii.fold(0, u32::max));
+        }
+        shape
     }
 
     /// The least and the greatest radius in `group`, leaving out bad ones.
@@ -78,7 +98,7 @@ impl Subjects {
 fn scattered_bounds(layout: &Layout, slots: &[u32]) -> Aabb {
     let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
     for &slot in slots {
-        let bounds = layout.columns.bounds(slot);
+        let bounds = layout.columns.core(slot);
         (min, max) = (min.min(bounds.min.into()), max.max(bounds.max.into()));
     }
     let (min, max) = (min.into(), max.into());
@@ -134,6 +154,16 @@ impl Sides<'_> {
         self.subjects.columns.has_boxes() || self.others.layout.columns.has_boxes()
     }
 
+    #[inline(always)]
+    pub fn have_radii(&self) -> bool {
+        self.subjects.columns.has_radii() || self.others.layout.columns.has_radii()
+    }
+
+    #[inline(always)]
+    pub fn need_lens(&self) -> bool {
+        self.have_radii() || self.others.layout.wrap.is_some()
+    }
+
     /// The slot among the others that is this subject itself, or `NONE`.
     #[inline(always)]
     pub fn itself(&self, subject: u32) -> u32 {
@@ -150,6 +180,8 @@ pub(in crate::octree) struct Batch {
     /// Where each one's list ends in `others`. The first starts at 0.
     pub ends: [usize; LEAF],
     pub others: Vec<u32>,
+    /// Whether any of those may be across a seam from its subject.
+    pub is_at_seam: bool,
 }
 
 impl Batch {
@@ -158,6 +190,16 @@ impl Batch {
     pub fn start(&mut self) -> &mut Subjects {
         self.filled = 0..0;
         &mut self.subjects
+    }
+
+    /// The anchor for the neighbours of a subject in `layout`.
+    #[inline(always)]
+    pub fn anchor(&self, layout: &Layout, subject: u32) -> Vec3 {
+        if self.is_at_seam {
+            layout.columns.center(subject)
+        } else {
+            AT_HOME
+        }
     }
 
     /// Whether every subject has had its list.

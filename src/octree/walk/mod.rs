@@ -5,12 +5,13 @@
 //! - `join` finds what is near each item of a leaf, with one walk for them all.
 //!
 //! A pass over the whole tree steps through the leaves with a `cursor`, and gets its results in a
-//! `batch`.
+//! `batch`. Any walk may look through a `lens`, for round items and worlds that wrap.
 
 pub(super) mod batch;
 pub(super) mod closest;
 pub(super) mod cursor;
 pub(super) mod join;
+mod lens;
 pub(super) mod region;
 
 use super::layout::Layout;
@@ -42,3 +43,23 @@ macro_rules! run_kernel {
     };
 }
 use run_kernel;
+
+/// The same for a pass over two `$sides`, with `$lens` set if it needs one.
+macro_rules! run_pass {
+    ($sides:expr, |$simd:ident, $boxes:ident, $lens:ident| $kernel:expr) => {
+        if $sides.need_lens() {
+            const $lens: bool = true;
+            $crate::octree::walk::run_kernel!(
+                [$sides.others.layout, $sides.subjects],
+                |$simd, $boxes| $kernel
+            )
+        } else {
+            const $lens: bool = false;
+            $crate::octree::walk::run_kernel!(
+                [$sides.others.layout, $sides.subjects],
+                |$simd, $boxes| $kernel
+            )
+        }
+    };
+}
+use run_pass;

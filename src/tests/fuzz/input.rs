@@ -52,13 +52,18 @@ impl<'a> Input<'a> {
         Vec3::from([(); 3].map(|()| self.float()))
     }
 
-    /// A ray or a sweep.
+    /// A ray, or a sweep of a box, a ball or both.
     pub fn ray(&mut self) -> Ray {
-        let ray = Ray::new(self.point(), self.point(), self.float());
-        if self.byte() < 128 {
-            ray
-        } else {
-            ray.sweeping(self.point().abs())
+        let (mut ray, kind) = (
+            Ray::new(self.point(), self.point(), self.float()),
+            self.byte(),
+        );
+        if kind & 128 != 0 {
+            ray = ray.sweeping(self.point().abs());
         }
+        if kind & 64 != 0 {
+            ray = ray.rounded(self.float().abs());
+        }
+        ray
     }
 }

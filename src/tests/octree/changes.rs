@@ -7,13 +7,18 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use fastrand::Rng;
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::{Entity, With};
-use hecs_spatial::{Item, Octree, Sphere};
+use hecs_spatial::{Aabb, Item, Octree, Sphere};
 use scenes::{Body, Tree};
 
-use super::properties::for_each_seed;
+use super::oracle::space::{self, Space};
+use super::properties::{for_each_seed, round_or_wrapped};
 use super::work::counted;
 use super::world::{Position, index_of, world_of};
 use super::{invariants, oracle};
+
+fn bounds_in(tree: &Tree, body: &Body) -> Aabb {
+    space::bounds(&Space(Some(tree)).inside(body))
+}
 
 /// Makes one random change to a tree and to its model, with bodies drawn from `pool`.
 pub fn change(tree: &mut Tree, model: &mut BTreeMap<u32, Body>, pool: &[Body], rng: &mut Rng) {
@@ -48,19 +53,20 @@ pub fn change(tree: &mut Tree, model: &mut BTreeMap<u32, Body>, pool: &[Body], r
             let (modulus, corner) = ([1, 2, 50, 50][rng.usize(..4)], any(rng).bounds.min);
             let keep = |id: u32, at: Vec3| !id.is_multiple_of(modulus) && !at.cmplt(corner).all();
             tree.retain(|hit| keep(hit.id(), hit.bounds().min));
-            model.retain(|&id, body| keep(id, body.bounds.min));
+            model.retain(|&id, body| keep(id, bounds_in(tree, body).min));
         }
     }
 }
 
 fn check_history(rng: &mut Rng, mut tree: Tree, size: usize, steps: usize) {
-    // Later items may be the first with a size or with layers.
-    let first = scenes::random(rng, size);
-    let pool = if rng.bool() {
-        first.clone()
-    } else {
-        scenes::random(rng, size)
+    // Later items may be the first with a size, a radius or layers.
+    let mut scene = || match rng.bool() {
+        true => (scenes::random(rng, size), None),
+        false => round_or_wrapped(rng, size),
     };
+    let ((first, wrap), other) = (scene(), scene().0);
+    let pool = if rng.bool() { first.clone() } else { other };
+    tree.set_wrap(wrap);
     tree.rebuild_from(first.iter().map(|body| (body.id, body.item())));
     let mut model = first.into_iter().map(|body| (body.id, body)).collect();
     for step in 0..steps {
@@ -75,7 +81,7 @@ fn check_history(rng: &mut Rng, mut tree: Tree, size: usize, steps: usize) {
         for id in (0..20).map(|_| rng.u32(..size as u32)) {
             assert_eq!(
                 tree.get(id).map(|hit| hit.bounds()),
-                model.get(&id).map(|body| body.bounds)
+                model.get(&id).map(|body| bounds_in(&tree, body))
             );
         }
         let counts = tree.aggregate(|_| 1, |a, b| a + b);
@@ -85,7 +91,7 @@ fn check_history(rng: &mut Rng, mut tree: Tree, size: usize, steps: usize) {
 
 #[test]
 fn random_changes_match_the_oracle() {
-    for_each_seed(40, |rng, level| {
+    for_each_seed(48, |rng, level| {
         let (mut tree, size) = (Tree::new(), [3, 60, 400, 400, 1500][rng.usize(..5)]);
         tree.set_simd_level(level);
         check_history(rng, tree, size, 32);

@@ -17,6 +17,9 @@ const GOLDEN_KERNELS: u64 = 6_567_681_569_739_375_210;
 /// Both, after changes. They also depend on when parts are merged.
 const GOLDEN_CHANGES: [u64; 2] = [3_604_370_037_277_978_205, 608_250_191_017_885_933];
 
+/// Both, for round items and in worlds that wrap.
+const GOLDEN_ROUND: [u64; 2] = [8_381_579_988_959_325_195, 9_720_215_324_297_451_822];
+
 fn mix(hash: u64, value: u64) -> u64 {
     (hash ^ value)
         .wrapping_mul(0x0100_0000_01b3)
@@ -208,5 +211,42 @@ fn a_history_of_changes_gives_one_hash_on_any_threads_and_level() {
             })
         });
         assert_eq!(hashes, GOLDEN_CHANGES, "{threads} threads at {level}");
+    }
+}
+
+/// What only round shapes have: rounded casts, and normals.
+fn hash_contacts(tree: &scenes::Tree) -> u64 {
+    let floats = |(normal, length): (Vec3, f32)| normal.extend(length).to_array();
+    let (rng, mut values) = (&mut Rng::with_seed(0), Vec::new());
+    values.extend(tree.pairs(0.0).flat_map(|(a, b)| floats(a.separation(b))));
+    for half_height in [0.0, 0.5].repeat(40) {
+        let ray = Ray::new(scenes::in_cube(rng, 26.0), scenes::direction(rng), 40.0);
+        let ray = ray.sweeping(Vec3::Y * half_height).rounded(0.125);
+        let hits = tree.along(ray).take(12);
+        values.extend(hits.flat_map(|(hit, distance)| floats((hit.normal(ray), distance))));
+    }
+    (values.into_iter().map(|value| value.to_bits().into())).fold(0, mix)
+}
+
+#[test]
+fn round_items_and_wrapping_give_one_hash_on_any_threads_and_level() {
+    let wrap = Some(Aabb::new(Vec3::ZERO, Vec3::splat(25.0)));
+    let worlds = [(false, 0.0, wrap), (false, 0.1, None), (true, 0.1, wrap)];
+    let levels = SimdLevel::available().into_iter().cycle();
+    for (threads, level) in [1, 8, 2].into_iter().zip(levels) {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        let hashes = pool.unwrap().install(|| {
+            worlds
+                .iter()
+                .fold([0; 2], |so_far, &(with_boxes, radius, wrap)| {
+                    let mut bodies = scene(with_boxes);
+                    (bodies.iter_mut())
+                        .for_each(|body| body.radius = radius * (body.id % 4) as f32);
+                    Rng::with_seed(threads as u64).shuffle(&mut bodies);
+                    let tree = super::oracle::build(&bodies, wrap, level);
+                    both_hashes([mix(so_far[0], hash_contacts(&tree)), so_far[1]], &tree)
+                })
+        });
+        assert_eq!(hashes, GOLDEN_ROUND, "{threads} threads at {level}");
     }
 }

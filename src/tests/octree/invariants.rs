@@ -3,6 +3,8 @@
 use hecs_spatial::{Aabb, Cell};
 use scenes::{Body, Tree};
 
+use super::oracle::space::{self, Space};
+
 pub fn check(tree: &Tree, bodies: &[Body]) {
     tree.check_invariants();
     assert_eq!(
@@ -11,7 +13,7 @@ pub fn check(tree: &Tree, bodies: &[Body]) {
     );
     let mut stored: Vec<_> = tree.iter().collect();
     stored.sort_by_key(|hit| hit.id());
-    let mut given = bodies.to_vec();
+    let mut given = Vec::from_iter(bodies.iter().map(|body| Space(Some(tree)).inside(body)));
     given.sort_by_key(|body| body.id);
     assert_eq!(stored.len(), given.len());
     for (hit, body) in stored.iter().zip(&given) {
@@ -20,12 +22,12 @@ pub fn check(tree: &Tree, bodies: &[Body]) {
             (body.id, body.id, body.layers)
         );
         assert_eq!(
-            (hit.bounds(), hit.position()),
-            (body.bounds, body.bounds.center())
+            (hit.bounds(), hit.position(), hit.radius()),
+            (space::bounds(body), body.bounds.center(), body.radius)
         );
     }
 
-    assert_eq!(tree.bounds(), hull(bodies.iter().map(|body| body.bounds)));
+    assert_eq!(tree.bounds(), hull(given.iter().map(space::bounds)));
     if let Some(root) = tree.root() {
         assert!(root.items().eq(tree));
         check_cell(root);
@@ -56,7 +58,7 @@ fn check_cell(cell: Cell<'_, u32, u32>) {
 pub fn check_siblings_are_apart(tree: &Tree, bodies: &[Body]) {
     let mut cells = Vec::from_iter(
         tree.root()
-            .filter(|_| bodies.iter().all(|body| !body.is_box)),
+            .filter(|_| bodies.iter().all(|body| !body.is_box && body.radius == 0.0)),
     );
     while let Some(cell) = cells.pop() {
         let first = cells.len();

@@ -1,7 +1,8 @@
 //! Seeded random scenes and queries. Set `CASES` for a longer run.
 
 use fastrand::Rng;
-use hecs_spatial::SimdLevel;
+use hecs_spatial::{Aabb, SimdLevel};
+use scenes::Body;
 
 use super::oracle::{self, Oracle};
 use crate::stress;
@@ -35,13 +36,37 @@ fn random_scenes_match_the_oracle() {
     });
 }
 
+/// A scene that is round, or wraps, or both.
+pub fn round_or_wrapped(rng: &mut Rng, count: usize) -> (Vec<Body>, Option<Aabb>) {
+    let (mut bodies, kind) = (scenes::random(rng, count), rng.u8(..3));
+    if kind != 0 {
+        scenes::round(rng, &mut bodies);
+    }
+    let wrap = (kind != 1).then(|| scenes::wrap(rng, &bodies));
+    (bodies, wrap)
+}
+
+#[test]
+fn round_and_wrapped_scenes_match_the_oracle() {
+    for_each_seed(300, |rng, level| {
+        let count = size(rng);
+        let (bodies, wrap) = round_or_wrapped(rng, count);
+        oracle::check_wrapped(&bodies, wrap, level, rng);
+    });
+}
+
 #[test]
 fn two_unrelated_trees_match_the_oracle() {
     for_each_seed(200, |rng, level| {
-        let bodies = [size(rng), size(rng)].map(|count| scenes::random(rng, count));
-        let mut trees = bodies.each_ref().map(|bodies| scenes::tree(bodies));
-        trees.iter_mut().for_each(|tree| tree.set_simd_level(level));
-        let [a, b] = [0, 1].map(|i| Oracle::new(&trees[i], &bodies[i], |_| true).apart(&trees[i]));
+        let scenes = [size(rng), size(rng)].map(|count| match rng.bool() {
+            true => (scenes::random(rng, count), None),
+            false => round_or_wrapped(rng, count),
+        });
+        let trees = scenes
+            .each_ref()
+            .map(|(bodies, wrap)| oracle::build(bodies, *wrap, level));
+        let [a, b] =
+            [0, 1].map(|i| Oracle::new(&trees[i], &scenes[i].0, |_| true).apart(&trees[i]));
         a.check_against(&b, rng);
     });
 }
@@ -53,6 +78,15 @@ fn large_scenes_of_every_kind_match_the_oracle() {
         let points = scenes::points(scenes::positions(&mut rng, kind, 20_000));
         oracle::check_at(&points, level, &mut rng);
         oracle::check_at(&scenes::random(&mut rng, 20_000), level, &mut rng);
+    }
+    for (seed, &level) in (0..6).zip(levels.iter().cycle()) {
+        // Many leaves lie at a seam, and many more clear of it.
+        let mut bodies = scenes::points(scenes::positions(&mut rng, scenes::KINDS[0], 20_000));
+        bodies
+            .iter_mut()
+            .for_each(|body| body.radius = (seed % 3) as f32 * 0.3 * rng.f32());
+        let wrap = scenes::tree(&bodies).bounds().filter(|_| seed != 1);
+        oracle::check_wrapped(&bodies, wrap, level, &mut rng);
     }
     // Three of the ten kinds are piles, which have millions of pairs at any radius.
     oracle::check_passes_left_out(35);

@@ -3,6 +3,7 @@
 mod cases;
 mod judge;
 mod levels;
+mod round;
 mod sweeps;
 mod walkers;
 

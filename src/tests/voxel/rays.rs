@@ -77,6 +77,10 @@ fn random_rays_and_sweeps_match_a_loop_over_the_voxels() {
             if rng.u8(..3) == 0 {
                 ray = random_sweep(&mut rng, ray);
             }
+            if rng.u8(..4) == 0 {
+                let radii = [0.5, 1.0, rng.f32() * 3.0, 12.0, extreme(&mut rng).abs()];
+                ray = ray.rounded(pick(&mut rng, &radii));
+            }
             let choices = [0, 0, 0, 0, rng.u32(..8), rng.u32(..22)];
             let levels = pick(&mut rng, &choices);
             let expected = nearest(ray, voxels.iter().map(|v| coarse_box(v.0, v.0, levels)));
@@ -122,6 +126,25 @@ fn rays_meet_vast_regions_where_they_meet_their_boxes() {
                 );
             }
         }
+    }
+}
+
+/// In Z order, each voxel under these would be nearer than the last.
+#[test]
+fn a_vast_ball_finds_the_voxel_under_its_middle() {
+    let mut tree = Tree::new();
+    tree.fill(LOWEST, HIGHEST.with_y(-1), 1).unwrap();
+    for radius in [0.5, 7.0, 300.0, 1e5] {
+        let ray = Ray::new([0.5, radius + 4.0, 0.5], [3.0, -4.0, 0.0], 9.0).rounded(radius);
+        let hit = tree.raycast(ray).unwrap();
+        assert!(
+            hit.normal.y > 0.9999 && (hit.distance - 5.0).abs() < 1e-4,
+            "{hit:?}"
+        );
+        assert!(
+            (hit.voxel - IVec3::new(3, -1, 0)).abs().max_element() <= 1,
+            "{hit:?}"
+        );
     }
 }
 

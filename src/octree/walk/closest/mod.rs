@@ -3,6 +3,8 @@
 mod best;
 mod cast;
 mod distance;
+mod laps;
+mod meetings;
 mod nearest;
 mod packet;
 
@@ -16,8 +18,10 @@ use crate::prefetch::prefetch_run;
 use crate::shape::{Aabb, Boxes};
 use crate::simd::{LANES, bits, counting_from, load};
 
-pub(in crate::octree) use cast::raycast;
+pub(in crate::octree) use cast::{Meeting, raycast};
 use distance::{Distance, Distances};
+pub(in crate::octree) use laps::stays_clear;
+pub(in crate::octree) use meetings::Meetings;
 pub(in crate::octree) use nearest::{NearestQuery, Ranking};
 pub(in crate::octree) use packet::Packets;
 

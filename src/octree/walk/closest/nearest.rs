@@ -1,5 +1,7 @@
 //! Single nearest queries, as a probe for the closest-first walk.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16};
 use glam::Vec3A;
@@ -9,19 +11,22 @@ use super::distance::{Distance, Distances, Found, StoredDistances};
 use super::{Probe, search};
 use crate::octree::blocks::Items;
 use crate::octree::node::{NONE, Node};
+use crate::octree::seams::Seams;
+use crate::octree::walk::lens::Lens;
 use crate::octree::walk::{Accept, View, run_kernel};
-use crate::shape::{Aabb, Boxes, distance_squared, squared_limit};
+use crate::shape::{Aabb, Boxes, Rounded, distance_squared, squared_limit};
 use crate::simd::{LANES, ones};
 
 /// The most items that a search keeps without allocating.
 const INLINE: usize = 2 * LANES;
 
-/// A search for the items nearest to a point, or in a pass over boxes, to a box.
+/// A search for the items nearest to a point, or in a pass, to any item.
 #[derive(Clone, Copy)]
 pub(in crate::octree) struct NearestQuery<'a> {
     pub view: View<'a>,
     /// The corners. As `Vec3A`s they are written whole: a wide read of narrow writes would stall.
     pub from: [Vec3A; 2],
+    pub radius: f32,
     pub range: f32,
     pub accept: Accept<'a>,
     /// A slot to leave out, or `NONE`.
@@ -78,7 +83,8 @@ impl Ranking {
 
 impl NearestQuery<'_> {
     pub fn nearest(&self) -> Option<(u32, f32)> {
-        let (slot, squared) = self.run(One::new(self.bound()?)).found()?;
+        let bound = self.bound()?;
+        let (slot, squared) = self.run(|| One::new(bound)).found()?;
         Some((slot, squared.get().sqrt()))
     }
 
@@ -88,15 +94,15 @@ impl NearestQuery<'_> {
         match k.min(self.view.layout.len) {
             0 => (),
             1 => {
-                if let Some((slot, squared)) = self.run(One::new(bound)).found() {
+                if let Some((slot, squared)) = self.run(|| One::new(bound)).found() {
                     ranking.distances[0].set(0, squared);
                     (ranking.slots[0][0], ranking.len) = (slot, 1);
                 }
             }
-            k @ ..=LANES => ranking.take(&self.run(Few::<1>::new(k, bound)), bound),
-            k @ ..=INLINE => ranking.take(&self.run(Few::<2>::new(k, bound)), bound),
+            k @ ..=LANES => ranking.take(&self.run(|| Few::<1>::new(k, bound)), bound),
+            k @ ..=INLINE => ranking.take(&self.run(|| Few::<2>::new(k, bound)), bound),
             k => {
-                ranking.many = self.run(Many::new(k, bound)).into_sorted();
+                ranking.many = self.run(|| Many::new(k, bound)).into_sorted();
                 ranking.len = ranking.many.len();
             }
         }
@@ -118,9 +124,56 @@ impl NearestQuery<'_> {
     }
 
     #[inline(always)]
-    fn run<B: Best>(&self, best: B) -> B {
-        let plain = self.accept.is_none() && self.except == NONE && self.from[0] == self.from[1];
-        run_kernel!([self.view.layout], points if B::COMMON && plain, |simd, GENERAL| {
+    fn shape(&self) -> Rounded {
+        let ([min, max], radius) = (self.from.map(Into::into), self.radius);
+        let core = Aabb { min, max };
+        Rounded { core, radius }
+    }
+
+    /// Searches as if there were no seams, and again if one turns out to be near enough to matter.
+    #[inline(always)]
+    fn run<B: Best>(&self, start: impl Fn() -> B) -> B {
+        let layout = self.view.layout;
+        let best = if self.radius > 0.0 || layout.columns.has_radii() {
+            self.run_through(None, start())
+        } else {
+            self.run_plain(start())
+        };
+        let Some(wrap) = &layout.wrap else {
+            return best;
+        };
+        match wrap.seams_in(best.bound().reach(self.shape().bounds())) {
+            None => best,
+            seams => self.run_through(seams, start()),
+        }
+    }
+
+    #[inline(never)]
+    fn run_through<B: Best>(&self, seams: Option<Seams>, best: B) -> B {
+        let (lens, bounds) = (
+            Lens::new(self.view.layout, seams, self.shape()),
+            self.shape().bounds(),
+        );
+        run_kernel!([self.view.layout], points if B::COMMON && self.is_plain(), |simd, GENERAL| {
+            let plain = Nearest::<B, GENERAL> { query: self, best };
+            let mut probe = NearestThrough { plain, lens, bounds };
+            search(simd, self.view, Some(self.from[0].into()), &mut probe);
+            probe.plain.best
+        })
+    }
+
+    /// Whether it is from a point, and leaves nothing out.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        self.accept.is_none()
+            && self.except == NONE
+            && self.from[0] == self.from[1]
+            && self.radius == 0.0
+    }
+
+    #[inline(always)]
+    fn run_plain<B: Best>(&self, best: B) -> B {
+        run_kernel!([self.view.layout], points if B::COMMON && self.is_plain(), |simd, GENERAL| {
             let mut probe = Nearest::<B, GENERAL> { query: self, best };
             search(simd, self.view, Some(self.from[0].into()), &mut probe);
             probe.best
@@ -154,26 +207,46 @@ impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL>
 
     #[inline(always)]
     fn reach(&self) -> Option<Aabb> {
-        let [min, max] = self.query.from.map(Into::into);
-        self.best.bound().reach(Aabb { min, max })
+        self.best.bound().reach(self.query.shape().core)
     }
 
     #[inline(always)]
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
-        let slots = node.slots(lane);
+        self.scan_through(simd, view, node.slots(lane), None);
+    }
+}
+
+impl<B: Best, const GENERAL: bool> Nearest<'_, B, GENERAL> {
+    #[inline(always)]
+    fn scan_through<S: Simd>(
+        &mut self,
+        simd: S,
+        view: View<'_>,
+        slots: Range<u32>,
+        lens: Option<&Lens>,
+    ) {
         let mut leaf = LeafDistances {
             first_slot: slots.start,
             halves: [Distances::splat(simd, Distance::MISS); 2],
         };
         let blocks = Items::<GENERAL>::new(view.layout, view.mask).leaf(simd, slots.clone());
         for (block, half) in blocks.iter().zip(&mut leaf.halves) {
-            *half = if GENERAL {
-                let live = block.live & block.slots.simd_ne(self.query.except);
-                self.distances(&block.boxes).only(live)
+            let (from, mut cores) = (self.query.corners().splat(block.radii), block.boxes);
+            if let Some(lens) = lens {
+                cores = lens.cores(&cores);
+            }
+            let (mut squared, live) = if GENERAL {
+                (
+                    cores.gap_squared(&from),
+                    block.live & block.slots.simd_ne(self.query.except),
+                )
             } else {
-                let from = self.query.corners().splat(block.boxes.min[0]);
-                Distances::of(distance_squared(block.boxes.min, from.min)).only(block.live)
+                (distance_squared(cores.min, from.min), block.live)
             };
+            if let Some(lens) = lens {
+                squared = lens.squared_gap(squared, block.radii + self.query.radius);
+            }
+            *half = Distances::of(squared).only(live);
         }
         if GENERAL && let Some(accept) = self.query.accept {
             let mut accepted = 0;
@@ -185,5 +258,40 @@ impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL>
             }
         }
         self.best.add(simd, &leaf);
+    }
+}
+
+/// The same search, through a lens. `GENERAL` is then false among balls too.
+struct NearestThrough<'a, B, const GENERAL: bool> {
+    plain: Nearest<'a, B, GENERAL>,
+    lens: Lens,
+    bounds: Aabb,
+}
+
+impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for NearestThrough<'_, B, GENERAL> {
+    const LOOKS_AHEAD: bool = B::SPANS_LEAVES;
+
+    #[inline(always)]
+    fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {
+        let (nodes, from) = (
+            self.lens.nodes(boxes),
+            self.bounds.corners().splat(boxes.min[0]),
+        );
+        let squared = if GENERAL {
+            nodes.gap_squared(&from)
+        } else {
+            nodes.gap_squared_to(from.min)
+        };
+        Distances::of(self.lens.least_squared(squared, &nodes))
+    }
+
+    #[inline(always)]
+    fn bound(&self) -> Distance {
+        self.plain.best.bound()
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
+        (self.plain).scan_through(simd, view, node.slots(lane), Some(&self.lens));
     }
 }

@@ -6,17 +6,17 @@ use glam::Vec3;
 
 use super::nearby::{Nearby, Scope};
 use super::sifted::Sifted;
+use super::vicinity::Vicinity;
 use crate::memory::grow;
 use crate::octree::blocks::Items;
 use crate::octree::node::LEAF;
 use crate::octree::walk::batch::{Sides, Subjects};
-use crate::octree::walk::region::Near;
-use crate::octree::walk::{View, run_kernel};
+use crate::octree::walk::run_pass;
 use crate::shape::{Aabb, Boxes};
 use crate::simd::{LANES, append};
 
-/// Slots, lower corners and upper corners.
-const COLUMNS: usize = 7;
+/// Slots, lower corners, and if need be upper corners and radii.
+const COLUMNS: usize = 8;
 
 /// Slots and corners, as bits, in columns that start on cache lines.
 #[derive(Clone)]
@@ -27,11 +27,16 @@ pub(super) struct Candidates {
     start: usize,
     stride: usize,
     pub len: usize,
+    /// Whether any may be an image from across a seam.
+    pub is_at_seam: bool,
+    /// The subjects that the leaves nearby were found for end here.
+    found_for: usize,
 }
 
 impl Candidates {
+    /// The columns of slots and corners. That of radii comes next.
     const fn used<const BOXES: bool>() -> usize {
-        if BOXES { COLUMNS } else { 4 }
+        if BOXES { 7 } else { 4 }
     }
 
     pub fn new() -> Self {
@@ -42,6 +47,8 @@ impl Candidates {
             start: 0,
             stride: 0,
             len: 0,
+            is_at_seam: false,
+            found_for: 0,
         }
     }
 
@@ -56,24 +63,40 @@ impl Candidates {
     ) -> usize {
         let others = subjects.narrow(sides.others, first..subjects.len);
         let sides = Sides { others, ..sides };
-        run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
-            let (end, near) = self
-                .nearby
-                .find::<_, BOXES>(simd, subjects, sides, first, scope);
-            self.gather::<_, BOXES>(simd, sides.others, near, scope.after);
+        run_pass!(sides, |simd, BOXES, LENS| {
+            let mut whole = None;
+            if !LENS || first == 0 || first == self.found_for {
+                let found =
+                    (self.nearby).find::<_, BOXES, LENS>(simd, subjects, sides, first, scope);
+                (self.found_for, whole) = (found.0, Some(found.1));
+            }
+            let some = (subjects, first..self.found_for);
+            let (end, vicinity) = (self.sifted).sift_most::<_, BOXES, LENS>(
+                simd,
+                sides,
+                &self.nearby,
+                some,
+                (whole, scope.after),
+            );
+            self.gather::<_, BOXES, LENS>(simd, sides, vicinity);
             end
         })
     }
 
     #[inline(always)]
-    fn gather<S: Simd, const BOXES: bool>(
+    fn gather<S: Simd, const BOXES: bool, const LENS: bool>(
         &mut self,
         simd: S,
-        view: View<'_>,
-        near: Near,
-        after: Option<u32>,
+        sides: Sides<'_>,
+        vicinity: Vicinity<LENS>,
     ) {
-        let (used, leaves) = (Self::used::<BOXES>(), self.nearby.leaves());
+        let (view, leaves, is_round) = (
+            sides.others,
+            self.nearby.leaves(),
+            LENS && sides.have_radii(),
+        );
+        let used = Self::used::<BOXES>() + usize::from(LENS);
+        self.is_at_seam = vicinity.is_at_seam();
         // An odd number of lines keeps the columns in different cache sets.
         self.stride = leaves.len() * LEAF + LANES;
         grow(&mut self.buffer, used * self.stride + LANES);
@@ -86,18 +109,26 @@ impl Candidates {
 
         let mut len = 0;
         let items = Items::<BOXES>::new(view.layout, view.mask);
-        for (leaf, keep) in self
-            .sifted
-            .sift::<S, BOXES>(simd, view, leaves, (near, after))
-        {
+        for (leaf, keep) in self.sifted.lanes(simd, leaves) {
             for (block, keep) in items.leaf(simd, leaf).iter().zip(keep) {
-                len = Self::push::<S, BOXES>(&mut columns, len, block.slots, &block.boxes, keep);
+                if is_round {
+                    append(columns[used - 1], len, block.radii.bitcast(), keep);
+                }
+                let cores = if LENS {
+                    vicinity.lens.cores(&block.boxes)
+                } else {
+                    block.boxes
+                };
+                len = Self::push::<S, BOXES>(&mut columns, len, block.slots, &cores, keep);
             }
         }
         let far = Aabb::point(Vec3::INFINITY)
             .corners()
             .splat(f32x16::splat(simd, 0.0));
         let all = mask32x16::splat(simd, true);
+        if is_round {
+            append(columns[used - 1], len, u32x16::splat(simd, 0), all);
+        }
         Self::push::<S, BOXES>(&mut columns, len, u32x16::splat(simd, 0), &far, all);
         self.len = len;
     }
@@ -120,17 +151,28 @@ impl Candidates {
     }
 
     #[inline(always)]
+    fn column(&self, number: usize) -> &[[u32; LANES]] {
+        let vectors = self.buffer[self.start + number * self.stride..]
+            .as_chunks()
+            .0;
+        &vectors[..self.len.div_ceil(LANES)]
+    }
+
+    /// The bits of the radii, where either side has any.
+    #[inline(always)]
+    pub fn radii<const BOXES: bool>(&self) -> &[[u32; LANES]] {
+        self.column(Self::used::<BOXES>())
+    }
+
+    #[inline(always)]
     pub fn columns<const BOXES: bool>(&self) -> Packed<'_> {
-        let vectors = self.len.div_ceil(LANES);
         let column = |number: usize| {
             let number = if number < Self::used::<BOXES>() {
                 number
             } else {
                 number - 3
             };
-            &self.buffer[self.start + number * self.stride..]
-                .as_chunks()
-                .0[..vectors]
+            self.column(number)
         };
         Packed {
             slots: column(0),
@@ -174,14 +216,15 @@ impl Packed<'_> {
         }
     }
 
-    /// Appends to `out[..len]` the slots of those that pass `test`, and returns the new length.
+    /// Appends to `out[..len]` the slots of those that pass `test`, and returns the new length. The
+    /// test is given each vector and its number.
     #[inline(always)]
     pub fn select<S: Simd, const PAIRS: bool>(
         &self,
         simd: S,
         (out, mut len): (&mut [u32], usize),
         skip: Skip,
-        test: impl Fn(&Boxes<f32x16<S>>) -> mask32x16<S>,
+        test: impl Fn(&Boxes<f32x16<S>>, usize) -> mask32x16<S>,
     ) -> usize {
         for vector in 0..self.len() {
             let (slots, boxes) = (self.slots(simd, vector), self.boxes(simd, vector));
@@ -189,7 +232,7 @@ impl Packed<'_> {
             if PAIRS {
                 wanted &= slots.simd_ge(skip.below);
             }
-            len = append(out, len, slots, wanted & test(&boxes));
+            len = append(out, len, slots, wanted & test(&boxes, vector));
         }
         len
     }

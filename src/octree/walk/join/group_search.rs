@@ -8,16 +8,16 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 
-use super::groups::Groups;
+use super::groups::{Groups, Others};
 use super::nearby::{Nearby, Scope, finite_limit};
 use super::sifted::Sifted;
 use crate::memory::grow;
 use crate::octree::blocks::Items;
 use crate::octree::node::LEAF;
 use crate::octree::walk::batch::{Sides, Subjects, are_adjacent};
-use crate::octree::walk::region::Near;
-use crate::octree::walk::run_kernel;
-use crate::shape::{Boxes, distance_squared};
+use crate::octree::walk::lens::Lens;
+use crate::octree::walk::run_pass;
+use crate::shape::{Boxes, squared_between};
 use crate::simd::{LANES, append, bits, counting_from, load};
 
 /// The buffers of a search.
@@ -52,58 +52,98 @@ impl GroupSearch {
             self.limits[..LEAF].copy_from_slice(&self.radii.map(finite_limit));
         }
         if subjects.len > 0 {
-            run_kernel!([sides.others.layout, sides.subjects], |simd, BOXES| {
-                self.add_at::<_, BOXES>(simd, groups, subjects, sides)
+            run_pass!(sides, |simd, BOXES, LENS| {
+                self.add_at::<_, BOXES, LENS>(simd, groups, subjects, sides)
             })
         }
     }
 
     #[inline(always)]
-    fn add_at<S: Simd, const BOXES: bool>(
+    fn add_at<S: Simd, const BOXES: bool, const LENS: bool>(
         &mut self,
         simd: S,
         groups: &mut Groups,
         subjects: &Subjects,
         sides: Sides<'_>,
     ) {
-        let (shared, mut first) = (self.nearby.share(simd, subjects, sides, false), 0);
+        let (shared, mut first) = (
+            self.nearby.share::<S, LENS>(simd, subjects, sides, false),
+            0,
+        );
         while first < subjects.len {
             let others = subjects.narrow(sides.others, first..subjects.len);
             let sides = Sides { others, ..sides };
-            let (end, limit) = match shared {
-                Some(limit) => (subjects.len, limit),
-                None => {
-                    let scope = Scope::default();
-                    let found = (self.nearby).walk::<S, BOXES>(simd, subjects, sides, first, scope);
-                    (found.0, found.1.limit)
-                }
+            let end = if shared {
+                subjects.len
+            } else {
+                let scope = Scope::default();
+                (self.nearby)
+                    .walk::<S, BOXES, LENS>(simd, subjects, sides, first, scope)
+                    .0
             };
-            for some in split(std::mem::replace(&mut first, end)..end, LANES) {
-                let bounds = subjects.bounds::<S, BOXES>(simd, sides.subjects, some.clone());
-                let near = Near { bounds, limit };
-                if shared.is_some() {
-                    self.nearby.pick(simd, near, None);
+            for mut some in split(std::mem::replace(&mut first, end)..end, LANES) {
+                let whole =
+                    (self.nearby).vicinity::<S, BOXES, LENS>(simd, subjects, sides, some.clone());
+                if shared {
+                    self.nearby.pick(simd, whole, None);
                 }
-                let (slots, leaves) = (&subjects.slots[some.clone()], self.nearby.leaves());
-                let most = leaves.len() * LEAF + LANES;
-                let sifted = (self.sifted).sift::<S, BOXES>(simd, others, leaves, (near, None));
-                if !BOXES && S::f32s::LEN == LANES && groups.limit.is_some() {
-                    groups.push(
+                let mut whole = Some(whole);
+                loop {
+                    let (end, vicinity) = (self.sifted).sift_most::<S, BOXES, LENS>(
+                        simd,
                         sides,
-                        slots,
-                        most,
-                        #[inline(always)]
-                        |out, _| list(simd, sifted, out),
+                        &self.nearby,
+                        (subjects, some.clone()),
+                        (whole.take(), None),
                     );
-                    continue;
+                    let lens = LENS.then_some(&vicinity.lens);
+                    self.add_sifted::<S, BOXES>(
+                        simd,
+                        groups,
+                        (subjects, some.start..end),
+                        sides,
+                        lens,
+                    );
+                    some.start = end;
+                    if !LENS || some.is_empty() {
+                        break;
+                    }
                 }
-                grow(&mut self.candidates, most);
-                let len = list(simd, sifted, &mut self.candidates);
-                let limits = load(simd, &self.limits, some.start);
-                self.mark::<S, BOXES>(simd, (slots, limits), sides, len);
-                self.keep_marked(simd, slots, sides, len, groups);
             }
         }
+    }
+
+    /// Adds groups for `some` subjects, whose leaves have been sifted.
+    #[inline(always)]
+    fn add_sifted<S: Simd, const BOXES: bool>(
+        &mut self,
+        simd: S,
+        groups: &mut Groups,
+        (subjects, some): (&Subjects, Range<usize>),
+        sides: Sides<'_>,
+        lens: Option<&Lens>,
+    ) {
+        let (slots, leaves) = (&subjects.slots[some.clone()], self.nearby.leaves());
+        let most = leaves.len() * LEAF + LANES;
+        let sifted = self.sifted.lanes(simd, leaves);
+        let seams = lens.and_then(|lens| Some((lens.seams?, lens.anchor)));
+        if !BOXES && S::f32s::LEN == LANES && groups.limit.is_some() && seams.is_none() {
+            return groups.push(
+                sides,
+                (slots, Others::Candidates),
+                most,
+                #[inline(always)]
+                |out, _| list(simd, sifted, out),
+            );
+        }
+        grow(&mut self.candidates, most);
+        let len = list(simd, sifted, &mut self.candidates);
+        let limits = load(simd, &self.limits, some.start);
+        self.mark::<S, BOXES>(simd, (slots, limits), (sides, lens), len);
+        let others = seams.as_ref().map_or(Others::Marked, |(seams, anchor)| {
+            Others::Images(seams, *anchor)
+        });
+        self.keep_marked(simd, (slots, others), sides, len, groups);
     }
 
     /// Tests the first `len` candidates against some subjects, which are in the lanes.
@@ -112,18 +152,25 @@ impl GroupSearch {
         &mut self,
         simd: S,
         (subjects, limits): (&[u32], f32x16<S>),
-        sides: Sides<'_>,
+        (sides, lens): (Sides<'_>, Option<&Lens>),
         len: usize,
     ) {
+        let mut radii = [0.0; LANES];
+        if lens.is_some() && sides.subjects.columns.has_radii() {
+            super::groups::pick(&sides.subjects.columns.radii, subjects, &mut radii);
+        }
+        let radii = f32x16::simd_from(simd, radii);
         let mine = in_lanes(simd, Items::<BOXES>::new(sides.subjects, None), subjects);
         let others = Items::<BOXES>::new(sides.others.layout, None);
         grow(&mut self.reached, len + LANES);
         for (&slot, reached) in self.candidates[..len].iter().zip(&mut self.reached) {
             let other = others.bounds(slot).splat(limits);
-            let squared = if BOXES {
-                other.gap_squared(&mine)
-            } else {
-                distance_squared(mine.min, other.min)
+            let squared = match lens {
+                None => squared_between::<_, BOXES>(&mine, &other),
+                Some(lens) => lens.squared_gap(
+                    squared_between::<_, BOXES>(&mine, &lens.cores(&other)),
+                    radii + sides.others.layout.columns.radius(slot),
+                ),
             };
             *reached = bits(squared.simd_le(limits));
         }
@@ -160,7 +207,7 @@ impl GroupSearch {
     fn keep_marked<S: Simd>(
         &self,
         simd: S,
-        subjects: &[u32],
+        (subjects, others): (&[u32], Others<'_>),
         sides: Sides<'_>,
         len: usize,
         groups: &mut Groups,
@@ -172,7 +219,7 @@ impl GroupSearch {
             let (first, count) = (group.start, group.len());
             groups.push(
                 sides,
-                &subjects[group],
+                (&subjects[group], others),
                 vectors * LANES,
                 #[inline(always)]
                 |slots, masks| {

@@ -6,9 +6,11 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
+use glam::Vec3;
 
 use crate::memory::{bytes, grow};
 use crate::octree::columns::Columns;
+use crate::octree::seams::Seams;
 use crate::octree::walk::batch::{Batch, Sides, are_adjacent};
 use crate::simd::{LANES, load, ones, register_lanes};
 
@@ -18,6 +20,20 @@ struct Extent {
     start: usize,
     subjects: usize,
     end: usize,
+    /// Where its entries start in the columns of centres, if they are there.
+    centers: Option<usize>,
+    has_masks: bool,
+}
+
+/// What the others of a new group are.
+#[derive(Clone, Copy)]
+pub(super) enum Others<'a> {
+    /// Items to be tested against [`Groups::limit`].
+    Candidates,
+    /// Neighbours, each with its lanes.
+    Marked,
+    /// The same, at their images that are nearest to an anchor.
+    Images(&'a Seams, Vec3),
 }
 
 /// Groups, one after another. Each of their subjects and others is an *entry*.
@@ -30,10 +46,10 @@ pub(in crate::octree) struct Groups {
     slots: Vec<u32>,
     /// For each entry that is an other, a bit for each subject that it is a neighbour of.
     lanes: Vec<u32>,
-    /// In place of `lanes`, the largest squared distance in range. The others are then only
-    /// candidates, and the kernel's loop tests them.
+    /// The largest squared distance in range, if groups may do without `lanes`. Their others are
+    /// then only candidates, and the kernel's loop tests them.
     pub limit: Option<f32>,
-    /// Where there are boxes, each entry's centre. That of a point is read from the tree.
+    /// The centres of boxes, and of the entries of groups at a seam. Any other is read from the tree.
     centers: [Vec<f32>; 3],
     /// With `centers`, 0, 1, 2 and so on.
     rows: Vec<u32>,
@@ -52,8 +68,9 @@ pub(in crate::octree) struct Members<'a> {
 pub(in crate::octree) struct Group<'a> {
     pub subjects: Members<'a>,
     pub others: Members<'a>,
-    /// For each other, the lanes that it is a neighbour of, unless there is a [`Groups::limit`].
+    /// For each other, the lanes that it is a neighbour of, unless there is a limit.
     pub lanes: &'a [u32],
+    pub limit: Option<f32>,
 }
 
 impl Groups {
@@ -108,25 +125,40 @@ impl Groups {
             #[inline(always)]
             move |extent| {
                 let others = extent.start + extent.subjects..extent.end;
+                let centers = extent.centers;
                 Group {
-                    subjects: self.members(&sides.subjects.columns, extent.start..others.start),
-                    others: self.members(&sides.others.layout.columns, others.clone()),
+                    subjects: self.members(
+                        &sides.subjects.columns,
+                        extent.start..others.start,
+                        centers,
+                    ),
+                    others: self.members(
+                        &sides.others.layout.columns,
+                        others.clone(),
+                        centers.map(|first| first + extent.subjects),
+                    ),
                     lanes: &self.lanes[others],
+                    limit: self.limit.filter(|_| !extent.has_masks),
                 }
             },
         )
     }
 
     #[inline(always)]
-    fn members<'a>(&'a self, columns: &'a Columns, entries: Range<usize>) -> Members<'a> {
-        let (rows, [x, y, z]) = if self.centers[0].is_empty() {
-            (&self.slots, &columns.lower)
-        } else {
-            (&self.rows, &self.centers)
+    fn members<'a>(
+        &'a self,
+        columns: &'a Columns,
+        entries: Range<usize>,
+        centers: Option<usize>,
+    ) -> Members<'a> {
+        let slots = &self.slots[entries];
+        let (rows, [x, y, z]) = match centers {
+            Some(first) => (&self.rows[first..first + slots.len()], &self.centers),
+            None => (slots, &columns.lower),
         };
         Members {
-            slots: &self.slots[entries.clone()],
-            rows: &rows[entries],
+            slots,
+            rows,
             positions: [x, y, z],
         }
     }
@@ -137,7 +169,7 @@ impl Groups {
     pub(super) fn push(
         &mut self,
         sides: Sides<'_>,
-        subjects: &[u32],
+        (subjects, others): (&[u32], Others<'_>),
         most: usize,
         fill: impl FnOnce(&mut [u32], &mut [u32]) -> usize,
     ) {
@@ -151,21 +183,37 @@ impl Groups {
                 &mut self.slots[first..][..most],
                 &mut self.lanes[first..][..most],
             );
-        let subjects = subjects.len();
+        let has_centers = sides.have_boxes() || matches!(others, Others::Images(..));
         self.extents.push(Extent {
             start,
-            subjects,
+            subjects: subjects.len(),
             end,
+            centers: has_centers.then_some(self.centers[0].len()),
+            has_masks: !matches!(others, Others::Candidates),
         });
-        if sides.have_boxes() {
+        if has_centers {
             self.add_centers(&sides.subjects.columns, start..first);
             self.add_centers(&sides.others.layout.columns, first..end);
         }
+        if let Others::Images(seams, anchor) = others {
+            let len = self.centers[0].len();
+            self.move_centers(len - (end - first)..len, seams, anchor);
+        }
+    }
+
+    #[inline(always)]
+    fn move_centers(&mut self, rows: Range<usize>, seams: &Seams, anchor: Vec3) {
+        let columns = self
+            .centers
+            .each_mut()
+            .map(|column| &mut column[rows.clone()]);
+        seams.move_points(columns, anchor);
     }
 
     #[inline(never)]
     fn add_centers(&mut self, columns: &Columns, entries: Range<usize>) {
-        self.rows.extend(self.rows.len() as u32..entries.end as u32);
+        let len = self.centers[0].len() + entries.len();
+        self.rows.extend(self.rows.len() as u32..len as u32);
         for (axis, centers) in self.centers.iter_mut().enumerate() {
             let lower = &columns.lower[axis][..];
             let upper = if columns.has_boxes() {
@@ -187,7 +235,10 @@ impl Groups {
             let group = first..batch.filled.end.min(first + width);
             let (subjects, ends) = (&batch.subjects.slots[group.clone()], &batch.ends[group]);
             let others = &batch.others[done..ends[ends.len() - 1]];
-            self.push(sides, subjects, others.len(), |slots, lanes| {
+            // Each list has an anchor of its own. With no seams, `push` moves nothing.
+            let wrap = (sides.others.layout.wrap.as_ref()).filter(|_| batch.is_at_seam);
+            let kind = wrap.map_or(Others::Marked, |_| Others::Images(&Seams::NONE, Vec3::ZERO));
+            self.push(sides, (subjects, kind), others.len(), |slots, lanes| {
                 slots.copy_from_slice(others);
                 let mut start = 0;
                 for (lane, end) in ends.iter().map(|end| end - done).enumerate() {
@@ -195,6 +246,17 @@ impl Groups {
                 }
                 others.len()
             });
+            if let Some(wrap) = wrap {
+                let first = self.centers[0].len() - others.len();
+                let mut start = first;
+                for (&slot, end) in subjects
+                    .iter()
+                    .zip(ends.iter().map(|end| first + end - done))
+                {
+                    let rows = std::mem::replace(&mut start, end)..end;
+                    self.move_centers(rows, &wrap.seams, batch.anchor(sides.subjects, slot));
+                }
+            }
             done += others.len();
         }
     }
@@ -223,21 +285,15 @@ impl Groups {
                     }
                 }
                 (self.slots[len], self.lanes[len]) = (other, lanes);
-                for centers in self
-                    .centers
-                    .iter_mut()
-                    .filter(|centers| !centers.is_empty())
-                {
-                    centers[len] = centers[entry];
+                if let Some(first) = extent.centers {
+                    for centers in &mut self.centers {
+                        centers[first + len - extent.start] = centers[first + entry - extent.start];
+                    }
                 }
                 len += usize::from(lanes != 0);
             }
             extent.end = len;
         }
-        let entries = self.entries();
-        self.centers
-            .iter_mut()
-            .for_each(|centers| centers.truncate(entries));
     }
 }
 

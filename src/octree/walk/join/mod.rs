@@ -14,6 +14,7 @@ mod groups;
 mod nearby;
 mod sifted;
 mod surroundings;
+mod vicinity;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
@@ -22,7 +23,7 @@ use super::batch::{Batch, Sides};
 use super::run_kernel;
 use crate::memory::grow;
 use crate::octree::blocks::Items;
-use crate::shape::distance_squared;
+use crate::shape::{distance_squared, squared_between, squared_beyond};
 use crate::simd::LANES;
 
 use candidates::{Candidates, Skip};
@@ -79,14 +80,17 @@ impl Join {
         if self.has_everyone {
             self.served = subjects.len;
         } else if first == 0 || first == self.served {
-            self.has_everyone =
-                sides.are_one_tree() && sides.subjects.len <= TINY && subjects.masks.is_none();
+            self.has_everyone = sides.are_one_tree()
+                && sides.subjects.len <= TINY
+                && subjects.masks.is_none()
+                && sides.subjects.wrap.is_none();
             let scope = Scope {
                 everything: self.has_everyone,
                 after: self.later_only.then_some(subjects.slots[first]),
             };
             self.served = self.candidates.find(subjects, first, sides, scope);
         }
+        batch.is_at_seam = self.candidates.is_at_seam;
         if self.pairs {
             self.fill_with::<true>(batch, sides)
         } else {
@@ -112,6 +116,7 @@ impl Join {
             filled,
             ends,
             others,
+            ..
         } = batch;
         let first = filled.end;
         let room = BATCH.min(self.candidates.len * subjects.len) + self.candidates.len + LANES;
@@ -134,14 +139,28 @@ impl Join {
                 itself: sides.itself(slot),
                 below: if later_only { slot } else { 0 },
             };
-            len = if !BOXES {
+            len = if sides.have_radii() {
+                let (me, radius) = (bounds.splat(like), sides.subjects.columns.radius(slot));
+                let radii = self.candidates.radii::<BOXES>();
+                columns.select::<S, PAIRS>(
+                    simd,
+                    out,
+                    skip,
+                    #[inline(always)]
+                    |other, vector| {
+                        let radii: f32x16<S> = u32x16::simd_from(simd, radii[vector]).bitcast();
+                        let squared = squared_between::<_, BOXES>(&me, other);
+                        squared_beyond(squared.sqrt(), radii + radius).simd_le(limit.1)
+                    },
+                )
+            } else if !BOXES {
                 let me = bounds.splat(like).min;
                 columns.select::<S, PAIRS>(
                     simd,
                     out,
                     skip,
                     #[inline(always)]
-                    |other| distance_squared(other.min, me).simd_le(limit.1),
+                    |other, _| distance_squared(other.min, me).simd_le(limit.1),
                 )
             } else if let Some(zone) = bounds.zero_gap_zone().filter(|_| limit.1 == 0.0) {
                 let zone = zone.splat(like);
@@ -150,7 +169,7 @@ impl Join {
                     out,
                     skip,
                     #[inline(always)]
-                    |other| zone.overlaps(other),
+                    |other, _| zone.overlaps(other),
                 )
             } else {
                 let me = bounds.splat(like);
@@ -159,7 +178,7 @@ impl Join {
                     out,
                     skip,
                     #[inline(always)]
-                    |other| other.gap_squared(&me).simd_le(limit.1),
+                    |other, _| other.gap_squared(&me).simd_le(limit.1),
                 )
             };
             if PAIRS {

@@ -5,9 +5,10 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::surroundings::Surroundings;
+use super::vicinity::Vicinity;
 use crate::octree::node::{FANOUT, LEAF};
 use crate::octree::walk::batch::{Sides, Subjects};
-use crate::octree::walk::region::{Near, Runs, Walk};
+use crate::octree::walk::region::{Runs, Walk};
 use crate::shape::squared_limit;
 
 /// Subjects that are near more leaves than this are split, if that could help.
@@ -57,6 +58,8 @@ pub(super) struct Nearby {
     surroundings: Surroundings,
     leaves: Runs<Vec<u32>>,
     len: usize,
+    /// The largest squared distance that they were found for.
+    limit: f32,
 }
 
 impl Nearby {
@@ -67,70 +70,87 @@ impl Nearby {
             surroundings: Surroundings::new(),
             leaves: Runs::default(),
             len: 0,
+            limit: 0.0,
         }
     }
 
-    /// Readies the list of the leaves around the subjects' node, and returns the largest squared
-    /// distance in range, if that list can serve them. That depends only on the subjects, and so
-    /// does the order of their leaves.
+    /// Readies the list of the leaves around the subjects' node, and returns whether it can serve
+    /// them. That depends only on the subjects, and so does the order of their leaves.
     #[inline(always)]
-    pub fn share<S: Simd>(
+    pub fn share<S: Simd, const LENS: bool>(
         &mut self,
         simd: S,
         subjects: &Subjects,
         sides: Sides<'_>,
         later_only: bool,
-    ) -> Option<f32> {
+    ) -> bool {
         let (least, radius) = subjects.radius_range(simd, 0..subjects.len);
         let is_likely = least == radius
             && subjects.len >= WORTH_SHARING
             && subjects.masks.is_none()
             && subjects.slots[0] < sides.subjects.first_changed();
-        let around = (subjects.parent, is_likely.then(|| finite_limit(radius))?);
-        (self.surroundings)
-            .find(simd, &mut self.walk, sides, around, later_only)
-            .then_some(around.1)
+        self.limit = finite_limit(radius);
+        let around = (subjects.parent, self.limit);
+        is_likely
+            && (self.surroundings).find::<S, LENS>(simd, &mut self.walk, sides, around, later_only)
+    }
+
+    /// That of some of the subjects whose leaves were last found or shared.
+    #[inline(always)]
+    pub fn vicinity<S: Simd, const BOXES: bool, const LENS: bool>(
+        &self,
+        simd: S,
+        subjects: &Subjects,
+        sides: Sides<'_>,
+        some: Range<usize>,
+    ) -> Vicinity<LENS> {
+        let shape = subjects.shape::<S, BOXES, LENS>(simd, sides.subjects, some);
+        Vicinity::new(sides.others.layout, shape, self.limit)
     }
 
     /// After [`share`](Self::share), lists the leaves near some of those subjects.
     #[inline(always)]
-    pub fn pick<S: Simd>(&mut self, simd: S, near: Near, after: Option<u32>) {
+    pub fn pick<S: Simd, const LENS: bool>(
+        &mut self,
+        simd: S,
+        near: Vicinity<LENS>,
+        after: Option<u32>,
+    ) {
         self.len = (self.surroundings).pick(simd, (near, after), &mut self.leaves);
     }
 
     /// Lists the leaves near the subjects from `first` on. Returns where those subjects end, and
     /// the region that they reach.
     #[inline(always)]
-    pub fn find<S: Simd, const BOXES: bool>(
+    pub fn find<S: Simd, const BOXES: bool, const LENS: bool>(
         &mut self,
         simd: S,
         subjects: &Subjects,
         sides: Sides<'_>,
         first: usize,
         scope: Scope,
-    ) -> (usize, Near) {
+    ) -> (usize, Vicinity<LENS>) {
         if first == 0
             && !scope.everything
-            && let Some(limit) = self.share(simd, subjects, sides, scope.after.is_some())
+            && self.share::<S, LENS>(simd, subjects, sides, scope.after.is_some())
         {
-            let bounds = subjects.bounds::<S, BOXES>(simd, sides.subjects, 0..subjects.len);
-            let near = Near { bounds, limit };
+            let near = self.vicinity::<S, BOXES, LENS>(simd, subjects, sides, 0..subjects.len);
             self.pick(simd, near, scope.after.map(|slot| slot + 1));
             return (subjects.len, near);
         }
-        self.walk::<S, BOXES>(simd, subjects, sides, first, scope)
+        self.walk::<S, BOXES, LENS>(simd, subjects, sides, first, scope)
     }
 
     /// [`find`](Self::find), by a walk of their own.
     #[inline(always)]
-    pub fn walk<S: Simd, const BOXES: bool>(
+    pub fn walk<S: Simd, const BOXES: bool, const LENS: bool>(
         &mut self,
         simd: S,
         subjects: &Subjects,
         sides: Sides<'_>,
         first: usize,
         Scope { everything, after }: Scope,
-    ) -> (usize, Near) {
+    ) -> (usize, Vicinity<LENS>) {
         let after = after.map(|slot| slot + 1);
         if first == 0 {
             self.parts = Ends::default();
@@ -144,19 +164,18 @@ impl Nearby {
         };
         'part: loop {
             let end = self.parts.pop();
-            let bounds = subjects.bounds::<S, BOXES>(simd, sides.subjects, first..end);
             let (least, radius) = subjects.radius_range(simd, first..end);
-            let limit = if everything {
+            self.limit = if everything {
                 f32::MAX
             } else {
                 finite_limit(radius)
             };
-            let near = Near { bounds, limit };
+            let near = self.vicinity::<S, BOXES, LENS>(simd, subjects, sides, first..end);
             // Splitting helps if the subjects are far apart, or one has a much longer radius.
-            let loose = end - first > 1 && bounds.size().max_element() + radius > 2.0 * least;
+            let loose =
+                end - first > 1 && near.near.bounds.size().max_element() + radius > 2.0 * least;
 
-            self.walk
-                .enter(simd, sides.others.layout, Some(near.reach()));
+            self.walk.enter(simd, sides.others.layout, near.entry());
             let mut len = 0;
             while !self.walk.is_done() {
                 let room = self.leaves.room(len..len + 4 * FANOUT);

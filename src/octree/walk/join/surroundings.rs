@@ -6,10 +6,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 
+use super::vicinity::Vicinity;
 use crate::octree::node::{FANOUT, NONE};
 use crate::octree::walk::batch::{Sides, bounds_of};
-use crate::octree::walk::region::{Found, Near, Runs, Test, Walk};
-use crate::shape::Boxes;
+use crate::octree::walk::lens::ERROR;
+use crate::octree::walk::region::{Found, Runs, Test, Walk};
+use crate::shape::{Boxes, Rounded};
 use crate::simd::{LANES, append, counting_from, load};
 
 /// With more leaves around a node than this, each of its own does better with a walk.
@@ -41,7 +43,7 @@ impl Surroundings {
     /// Lists the leaves within `limit` of those of a `node` of the subjects' tree, unless it
     /// already has. Returns whether they fit. With `later_only`, it leaves out earlier ones.
     #[inline(always)]
-    pub fn find<S: Simd>(
+    pub fn find<S: Simd, const LENS: bool>(
         &mut self,
         simd: S,
         walk: &mut Walk,
@@ -57,8 +59,13 @@ impl Surroundings {
             let node = &sides.subjects.nodes[node as usize];
             let leaves = mask32x16::from_bitmask(simd, node.leaves.into());
             let bounds = bounds_of([(node.boxes(simd), leaves)]);
-            let near = Near { bounds, limit };
-            walk.enter(simd, sides.others.layout, Some(near.reach()));
+            // These bounds take in the subjects' radii, but the lens must allow for their rounding.
+            let mut shape = Rounded::sharp(bounds);
+            if LENS && sides.subjects.columns.has_radii() {
+                shape.radius = bounds.size().x * ERROR + f32::MIN_POSITIVE;
+            }
+            let near = Vicinity::<LENS>::new(sides.others.layout, shape, limit);
+            walk.enter(simd, sides.others.layout, near.entry());
             let after = later_only.then_some(node.starts[0]);
             let columns = Columns(self.columns.first_chunk_mut().expect("there are eight"));
             let len = walk.advance(simd, sides.others, (near, after), columns);
@@ -73,7 +80,7 @@ impl Surroundings {
     pub fn pick<S: Simd>(
         &self,
         simd: S,
-        (near, after): (Near, Option<u32>),
+        (near, after): (impl Test, Option<u32>),
         leaves: &mut Runs<Vec<u32>>,
     ) -> usize {
         let count = self.len.unwrap_or(0).min(MOST_LEAVES);

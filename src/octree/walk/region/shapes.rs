@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use crate::octree::blocks::Block;
 use crate::octree::node::FANOUT;
+use crate::octree::walk::lens::Lens;
 use crate::shape::{Aabb, Boxes, Frustum, Ray, Region, Sphere, distance_squared, padded_radius};
 use crate::simd::{bits, ones};
 
@@ -15,6 +16,8 @@ pub(in crate::octree::walk) trait Test: Copy {
     const ALWAYS_ENCLOSE: bool = false;
     /// Whether a tree of points is worth a kernel of its own.
     const CHEAPER_FOR_POINTS: bool = false;
+    /// Whether it is shown the bounds of round items, and not their cores.
+    const SEES_BOUNDS: bool = false;
 
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S>;
 
@@ -75,6 +78,8 @@ impl Test for Aabb {
 }
 
 impl Test for &Frustum {
+    const SEES_BOUNDS: bool = true;
+
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         live & Frustum::touches(self, boxes)
@@ -87,6 +92,8 @@ impl Test for &Frustum {
 }
 
 impl Test for Ray {
+    const SEES_BOUNDS: bool = true;
+
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         live & self.enters(boxes).1
@@ -95,6 +102,7 @@ impl Test for Ray {
 
 impl Test for &dyn Region {
     const ALWAYS_ENCLOSE: bool = true;
+    const SEES_BOUNDS: bool = true;
 
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
@@ -154,5 +162,60 @@ impl Test for Near {
     fn holds<S: Simd>(&self, points: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         let bounds = self.bounds.corners().splat(points.min[0]);
         live & bounds.gap_squared_to(points.min).simd_le(self.limit)
+    }
+}
+
+/// A region that looks through a lens.
+#[derive(Clone, Copy)]
+pub(in crate::octree::walk) struct Through<R>(pub Lens, pub R);
+
+impl Test for Through<Sphere> {
+    const CHEAPER_FOR_POINTS: bool = true;
+
+    #[inline(always)]
+    fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
+        let (Self(lens, sphere), nodes) = (self, self.0.nodes(boxes));
+        let center = Aabb::point(sphere.center).corners().splat(boxes.min[0]);
+        live & (lens.least_squared(nodes.gap_squared_to(center.min), &nodes)).simd_le(sphere.limit)
+    }
+
+    #[inline(always)]
+    fn matches<S: Simd, const BOXES: bool>(&self, block: &Block<S>) -> mask32x16<S> {
+        let (Self(lens, sphere), cores) = (self, self.0.cores(&block.boxes));
+        let center = Aabb::point(sphere.center).corners().splat(block.radii);
+        let squared = if BOXES {
+            cores.gap_squared_to(center.min)
+        } else {
+            distance_squared(cores.min, center.min)
+        };
+        block.live & lens.squared_gap(squared, block.radii).simd_le(sphere.limit)
+    }
+
+    #[inline(always)]
+    fn encloses<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
+        Test::encloses(&self.1, &self.0.nodes(boxes), live)
+    }
+}
+
+impl Test for Through<Aabb> {
+    #[inline(always)]
+    fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
+        self.1.touches(&self.0.around(&self.0.nodes(boxes)), live)
+    }
+
+    #[inline(always)]
+    fn matches<S: Simd, const BOXES: bool>(&self, block: &Block<S>) -> mask32x16<S> {
+        let (Self(lens, aabb), cores) = (self, self.0.cores(&block.boxes));
+        let overlapping = aabb.touches(&cores, block.live);
+        if !lens.is_round {
+            return overlapping;
+        }
+        let gap = cores.gap_squared(&aabb.corners().splat(block.radii)).sqrt();
+        overlapping | (block.live & gap.simd_le(block.radii) & block.radii.simd_gt(0.0))
+    }
+
+    #[inline(always)]
+    fn encloses<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
+        Test::encloses(&self.1, &self.0.nodes(boxes), live)
     }
 }

@@ -1,6 +1,7 @@
 //! Every query as a brute-force loop.
 
 mod passes;
+pub mod space;
 mod totals;
 
 use fastrand::Rng;
@@ -12,6 +13,7 @@ use scenes::{Body, Tree};
 
 use super::invariants;
 pub use passes::check_passes_left_out;
+use space::{Space, point};
 pub use totals::check_kernel;
 
 /// Checks the invariants and every query, at each SIMD level.
@@ -22,9 +24,19 @@ pub fn check(bodies: &[Body]) {
 }
 
 pub fn check_at(bodies: &[Body], level: SimdLevel, rng: &mut Rng) {
+    check_wrapped(bodies, None, level, rng);
+}
+
+pub fn build(bodies: &[Body], wrap: Option<Aabb>, level: SimdLevel) -> Tree {
     let mut tree = Tree::new();
     tree.set_simd_level(level);
+    tree.set_wrap(wrap);
     tree.rebuild_from(bodies.iter().map(|body| (body.id, body.item())));
+    tree
+}
+
+pub fn check_wrapped(bodies: &[Body], wrap: Option<Aabb>, level: SimdLevel, rng: &mut Rng) {
+    let tree = build(bodies, wrap, level);
     invariants::check_siblings_are_apart(&tree, bodies);
     check_tree(&tree, bodies, rng);
 }
@@ -33,10 +45,11 @@ pub fn check_at(bodies: &[Body], level: SimdLevel, rng: &mut Rng) {
 pub fn check_tree(tree: &Tree, bodies: &[Body], rng: &mut Rng) {
     invariants::check(tree, bodies);
     let (mask, modulus) = ([1, 2, 3, 0xffff_0000][rng.usize(..4)], rng.u32(2..6));
-    let all = Oracle::new(tree, bodies, |_| true);
-    let layered = Oracle::new(tree.layers(mask), bodies, |body| body.layers & mask != 0);
+    let all = Oracle::new(tree, bodies, |_| true).apart(tree);
+    let layered =
+        Oracle::new(tree.layers(mask), bodies, |body| body.layers & mask != 0).apart(tree);
     let filtered = tree.filter(|hit| hit.id() % modulus != 0);
-    let filtered = Oracle::new(filtered, bodies, |body| body.id % modulus != 0);
+    let filtered = Oracle::new(filtered, bodies, |body| body.id % modulus != 0).apart(tree);
     all.check(rng);
     match rng.u8(..4) {
         0 => layered.check(rng),
@@ -51,7 +64,7 @@ pub struct Oracle<'a, F> {
     selection: Selection<'a, u32, u32, F>,
     bodies: Vec<Body>,
     /// Bodies in two trees are different items, even with one id.
-    tree: *const Tree,
+    space: Space<'a>,
 }
 
 /// A region with no vector test, and with no bounds unless `.1`, so that it starts at the root.
@@ -67,13 +80,6 @@ impl<R: Region> Region for Plain<R> {
     fn bounds(&self) -> Option<Aabb> {
         self.0.bounds().filter(|_| self.1)
     }
-}
-
-fn distance(a: Aabb, b: Aabb) -> f32 {
-    (a.min - b.max)
-        .max(b.min - a.max)
-        .max(Vec3::ZERO)
-        .distance(Vec3::ZERO)
 }
 
 pub fn sorted<E: Ord>(items: impl IntoIterator<Item = E>) -> Vec<E> {
@@ -97,20 +103,26 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         Self {
             selection: selection.select(),
             bodies: bodies.iter().copied().filter(keep).collect(),
-            tree: std::ptr::null(),
+            space: Space::default(),
         }
     }
 
-    /// Marks this as a selection of a tree of its own.
-    pub fn apart(self, tree: &Tree) -> Self {
-        Self { tree, ..self }
+    /// Names the selection's tree, which may wrap, or be one of several.
+    pub fn apart(self, tree: &'a Tree) -> Self {
+        let space = Space(Some(tree));
+        let bodies = self.bodies.iter().map(|body| space.inside(body)).collect();
+        Self {
+            space,
+            bodies,
+            ..self
+        }
     }
 
-    fn ids(&self, keep: impl Fn(Aabb) -> bool) -> Vec<u32> {
+    fn ids(&self, keep: impl Fn(&Body) -> bool) -> Vec<u32> {
         sorted(
             self.bodies
                 .iter()
-                .filter(|body| keep(body.bounds))
+                .filter(|body| keep(body))
                 .map(|body| body.id),
         )
     }
@@ -132,8 +144,8 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
     }
 
     /// Usually the exact distance to one of the nearer bodies, to try the boundary.
-    fn radius(&self, from: Aabb, rng: &mut Rng) -> f32 {
-        let distances = self.bodies.iter().map(|body| distance(from, body.bounds));
+    fn radius(&self, from: &Body, rng: &mut Rng) -> f32 {
+        let distances = self.bodies.iter().map(|body| self.space.gap(from, body));
         let nth = least(distances, rng.usize(1..40), f32::INFINITY)
             .pop()
             .unwrap_or(1.0);
@@ -155,16 +167,25 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         );
         for _ in 0..4 {
             let (at, towards) = (self.point(rng), self.point(rng));
-            let radius = self.radius(Aabb::new(at, at), rng);
+            let radius = self.radius(&self.space.inside(&point(at)), rng);
             self.check_sphere(at, radius);
             self.check_box(Aabb::new(at, towards));
             let k = [1, 2, 8, 16, 17, 32, 33, 200, usize::MAX][rng.usize(..9)];
             self.check_nearest(at, k, if rng.bool() { radius } else { f32::INFINITY });
 
             let along = [towards - at, Vec3::AXES[rng.usize(..3)], -Vec3::Y][rng.usize(..3)];
-            let ray = Ray::new(at, along, if rng.bool() { radius } else { f32::INFINITY });
+            let mut ray = Ray::new(at, along, if rng.bool() { radius } else { f32::INFINITY });
+            if self.space.wraps() && !self.space.can_follow(ray) {
+                let periods = self
+                    .space
+                    .period()
+                    .map(|period| if period > 0.0 { period } else { f32::MAX });
+                ray = Ray::new(at, along, periods.min_element() * 1.4);
+            }
+            let sweep = ray.sweeping(scenes::in_cube(rng, 3.0).floor() * 0.25);
+            let ball = [0.25, radius.min(1e9) * 0.3][rng.usize(..2)];
             self.check_ray(ray);
-            self.check_ray(ray.sweeping(scenes::in_cube(rng, 3.0).floor() * 0.25));
+            self.check_ray([sweep, sweep, ray.rounded(ball), sweep.rounded(ball)][rng.usize(..4)]);
             self.check_frustum(at, rng);
             let cone = Cone::new(at, along, rng.f32() * 3.3, radius);
             let turned = RotatedBox::new(
@@ -173,7 +194,10 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
                 scenes::direction(rng).extend(0.5),
             );
             let region: &dyn Region = if rng.bool() { &cone } else { &turned };
-            self.check_region(region, &self.ids(|bounds| region.intersects(&bounds)));
+            self.check_region(
+                region,
+                &self.ids(|body| region.intersects(&space::bounds(body))),
+            );
         }
         self.check_passes(rng);
     }
@@ -186,19 +210,29 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
             .for_each(|hit| folded.push(hit.id()));
         assert_eq!(stepped, folded);
         assert_eq!(sorted(stepped), expected);
+        // As a user's region, it sees only the bounds of the items inside the box.
+        let is_plain = !self.space.wraps() && self.bodies.iter().all(|body| body.radius == 0.0);
+        let by_bounds = self.ids(|body| region.intersects(&space::bounds(body)));
+        assert!(!is_plain || by_bounds == expected);
         for by_key in [false, true] {
             let hits = self.selection.within(Plain(&region, by_key));
-            assert_eq!(sorted(hits.map(|hit| hit.id())), expected);
+            assert_eq!(sorted(hits.map(|hit| hit.id())), by_bounds);
         }
     }
 
     pub fn check_sphere(&self, at: Vec3, radius: f32) {
-        let expected = self.ids(|bounds| distance(bounds, Aabb::new(at, at)) <= radius);
+        let from = self.space.inside(&point(at));
+        let expected = self.ids(|body| self.space.gap(&from, body) <= radius);
+        self.check_images(
+            self.selection.within(Sphere::new(at, radius)),
+            from.bounds.min,
+        );
         self.check_region(Sphere::new(at, radius), &expected);
     }
 
     pub fn check_box(&self, aabb: Aabb) {
-        let expected = self.ids(|b| b.min.cmple(aabb.max).all() && aabb.min.cmple(b.max).all());
+        let expected = self
+            .ids(|body| !aabb.min.is_nan() && !aabb.max.is_nan() && self.space.touches(aabb, body));
         self.check_region(aabb, &expected);
     }
 
@@ -206,13 +240,16 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         let view = camera::rh::view::look_to_mat4(eye, scenes::direction(rng).normalize(), Vec3::Y);
         let lens = camera::rh::proj::directx::perspective(1.0 + rng.f32(), 1.5, 0.1, 9.0);
         let frustum = Frustum::new(lens * view);
-        self.check_region(frustum, &self.ids(|bounds| frustum.intersects(&bounds)));
+        self.check_region(
+            frustum,
+            &self.ids(|body| frustum.intersects(&space::bounds(body))),
+        );
     }
 
     pub fn check_nearest(&self, at: Vec3, k: usize, range: f32) {
-        let from = Aabb::new(at, at);
+        let from = &self.space.inside(&point(at));
         let expected = least(
-            self.bodies.iter().map(|body| distance(from, body.bounds)),
+            self.bodies.iter().map(|body| self.space.gap(from, body)),
             k,
             range,
         );
@@ -237,7 +274,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         let all = self
             .bodies
             .iter()
-            .filter_map(|body| longer(body.id, distance(from, body.bounds)));
+            .filter_map(|body| longer(body.id, self.space.gap(from, body)));
         let own = self
             .selection
             .nearest_with(at, range, |hit| longer(hit.id(), hit.distance(at)));
@@ -246,11 +283,24 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         let nearest = self.selection.nearest(at, range);
         assert_eq!(nearest.map(|found| found.1), expected.first().copied());
         for (hit, reported) in found.iter().chain(&nearest) {
-            assert_eq!(distance(from, hit.bounds()), *reported);
-            assert_eq!(from.distance(hit.bounds()), *reported);
+            assert_eq!(hit.distance(at), *reported);
+            assert!(hit.radius() > 0.0 || from.bounds.distance(hit.bounds()) == *reported);
         }
+        let all = found.iter().chain(&nearest).chain(&lazy);
+        self.check_images(all.map(|found| found.0), from.bounds.min);
         self.check_members(found.iter().map(|found| found.0));
         self.check_members(nearest.into_iter().map(|found| found.0));
+    }
+
+    /// The first few hits are each at the image that is nearest to `anchor`.
+    fn check_images(&self, hits: impl Iterator<Item = Hit<'a, u32, u32>>, anchor: Vec3) {
+        for hit in hits.take(12) {
+            let body = self.bodies.iter().find(|body| body.id == hit.id());
+            assert_eq!(
+                hit.bounds(),
+                space::bounds(&self.space.image(body.unwrap(), anchor))
+            );
+        }
     }
 
     /// Each hit is one of the bodies, and none comes twice.
@@ -264,38 +314,55 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
     }
 
     pub fn check_ray(&self, ray: Ray) {
-        self.check_region(ray, &self.ids(|bounds| ray.hit(bounds).is_some()));
-        let hits = || {
-            self.bodies
-                .iter()
-                .filter_map(|body| Some((body.id, ray.hit(body.bounds)?)))
-        };
+        if !self.space.can_follow(ray) && self.space.wraps() {
+            let pierced = self.selection.along(ray).take(9);
+            return self.check_members(pierced.map(|found| found.0));
+        }
+        let hits = self
+            .bodies
+            .iter()
+            .filter_map(|body| Some((body.id, self.space.hit(ray, body)?)));
+        let hits: Vec<_> = hits.collect();
+        let is_hit =
+            |&(hit, distance): &(Hit<'a, u32, u32>, f32)| hits.contains(&(hit.id(), distance));
+        let crossed = self.selection.within(ray).map(|hit| hit.id());
+        assert_eq!(
+            sorted(crossed),
+            sorted(hits.iter().map(|hit| hit.0)),
+            "{ray:?}"
+        );
+
         let first = self.selection.raycast(ray);
         assert_eq!(
             first.map(|first| first.1),
-            hits().map(|hit| hit.1).reduce(f32::min)
+            hits.iter().map(|hit| hit.1).reduce(f32::min),
+            "{ray:?}"
         );
-        assert!(first.is_none_or(|(hit, distance)| hits().any(|it| it == (hit.id(), distance))));
+        if let Some((hit, distance)) = first {
+            assert!(is_hit(&(hit, distance)) && hit.normal(ray).is_normalized());
+            assert!(hit.radius() > 0.0 || ray.hit(hit.bounds()) == Some(distance));
+        }
 
         let pierced: Vec<_> = self.selection.along(ray).take(150).collect();
-        let expected = least(hits().map(|hit| hit.1.abs()), 150, f32::INFINITY);
-        assert!(
-            pierced.iter().map(|found| found.1).eq(expected) && pierced.first() == first.as_ref()
+        let expected = least(hits.iter().map(|hit| hit.1.abs()), 150, f32::INFINITY);
+        assert_eq!(
+            Vec::from_iter(pierced.iter().map(|found| found.1)),
+            expected,
+            "{ray:?}"
         );
-        assert!(
-            pierced
-                .iter()
-                .all(|&(hit, distance)| ray.hit(hit.bounds()) == Some(distance))
-        );
+        assert!(pierced.first() == first.as_ref() && pierced.iter().all(is_hit));
         self.check_members(pierced.iter().map(|found| found.0));
 
-        let solid = self.selection.raycast_with(ray, |hit| {
-            ray.hit(hit.bounds()).filter(|_| hit.id() % 3 == 0)
+        let solid = || hits.iter().filter(|hit| hit.0 % 3 == 0);
+        let found = self.selection.raycast_with(ray, |hit| {
+            assert!(hit.radius() > 0.0 || ray.hit(hit.bounds()).is_some());
+            solid()
+                .find(|known| known.0 == hit.id())
+                .map(|known| known.1)
         });
-        let expected = hits()
-            .filter(|hit| hit.0 % 3 == 0)
-            .map(|hit| hit.1)
-            .reduce(f32::min);
-        assert_eq!(solid.map(|solid| solid.1), expected);
+        assert_eq!(
+            found.map(|found| found.1),
+            solid().map(|hit| hit.1).reduce(f32::min)
+        );
     }
 }

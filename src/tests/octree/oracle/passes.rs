@@ -1,14 +1,16 @@
 //! The passes over a whole tree, checked on a sample of its items.
 
 use std::cell::Cell;
+use std::collections::HashMap;
+use std::ptr::from_ref;
 
 use fastrand::Rng;
 use hecs_spatial::glam::Vec3;
-use hecs_spatial::{Aabb, Filter, Hit};
+use hecs_spatial::{Filter, Hit};
 use rayon::prelude::*;
 use scenes::Body;
 
-use super::{Oracle, check_kernel, distance, least, sorted};
+use super::{Oracle, check_kernel, least, point, sorted};
 
 /// Whole-world passes are checked on about this many of their items.
 const SAMPLE: usize = 24;
@@ -31,10 +33,8 @@ pub fn check_passes_left_out(percent: usize) {
 
 impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
     fn pass_radius(&self, rng: &mut Rng) -> f32 {
-        let from = rng
-            .choice(&self.bodies)
-            .map_or(Aabb::new(Vec3::ZERO, Vec3::ZERO), |body| body.bounds);
-        self.radius(from, rng)
+        let from = rng.choice(&self.bodies).copied();
+        self.radius(&from.unwrap_or(point(Vec3::ZERO)), rng)
     }
 
     fn sample(&self) -> Vec<Body> {
@@ -47,14 +47,14 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
 
     /// The bodies of `self` that could be the neighbours of `me`, with their distances.
     fn around<G>(&self, me: &Body, side: &Oracle<'_, G>) -> impl Iterator<Item = (u32, f32)> {
-        let itself = (self.tree == side.tree).then_some(me.id);
+        let itself = (self.space.0.map(from_ref) == side.space.0.map(from_ref)).then_some(me.id);
         let (others, from) = (
             self.bodies
                 .iter()
                 .filter(move |body| Some(body.id) != itself),
-            me.bounds,
+            *me,
         );
-        others.map(move |body| (body.id, distance(from, body.bounds)))
+        others.map(move |body| (body.id, self.space.gap(&from, body)))
     }
 
     fn in_range<G>(&self, me: &Body, side: &Oracle<'_, G>, radius: f32) -> Vec<u32> {
@@ -131,12 +131,11 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         let ordered = neighbors
             .iter()
             .flat_map(|(me, others)| others.iter().map(move |&other| (me, other)));
-        let expected = sorted(ordered.filter(|(me, other)| me < other));
+        // Across a seam, rounding can differ with the side that measures. For a pair it is the first.
+        let ranks: HashMap<_, _> = neighbors.iter().map(|list| list.0).zip(0..).collect();
+        let expected = sorted(ordered.filter(|(me, other)| ranks[me] < ranks[other]));
         let pairs = both_ways(|| selection.pairs(radius));
-        assert_eq!(
-            sorted(pairs.iter().map(|&(a, b)| (a.min(b), a.max(b)))),
-            expected
-        );
+        assert_eq!(sorted(pairs), expected);
         self.check_lists(neighbors, |me| self.in_range(me, self, radius));
 
         let own = |id: u32| [radius, 0.0, radius * 0.5, -1.0, f32::NAN][id as usize % 5];
@@ -176,10 +175,17 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         let ordered = neighbors
             .iter()
             .flat_map(|(me, others)| others.iter().map(move |&other| (me, other)));
-        assert_eq!(
-            sorted(both_ways(|| selection.pairs_with(others.selection, radius))),
-            sorted(ordered)
-        );
+        let pairs = sorted(both_ways(|| selection.pairs_with(others.selection, radius)));
+        if pairs != sorted(ordered) {
+            // It has searched from the other side, which it may do if this one wraps.
+            let periods = [self.space.period(), others.space.period()];
+            assert!(self.space.wraps() && [periods[0], Vec3::ZERO].contains(&periods[1]));
+            let reversed = others.bodies.iter().flat_map(|other| {
+                let mine = self.in_range(other, others, radius).into_iter();
+                mine.map(|me| (me, other.id))
+            });
+            assert_eq!(pairs, sorted(reversed));
+        }
         self.check_lists(neighbors, |me| others.in_range(me, self, radius));
 
         let pass = pass.filter(|me, other| rivals(me.id(), other.id()));
@@ -206,9 +212,17 @@ fn distances<'a>(
     assert!(
         ids.windows(2).all(|pair| pair[0] != pair[1]) && others.clone().all(|other| other != me)
     );
-    others
-        .map(|other| distance(me.bounds(), other.bounds()))
-        .collect()
+    others.map(|other| gap(me, other)).collect()
+}
+
+/// By [`Hit::separation`], which must agree with where the two hits say that they are.
+fn gap(me: Hit<'_, u32, u32>, other: Hit<'_, u32, u32>) -> f32 {
+    let (direction, gap) = me.separation(other);
+    assert!(direction.is_normalized() && gap.is_finite());
+    if me.radius() + other.radius() == 0.0 {
+        return me.bounds().distance(other.bounds());
+    }
+    (gap.max(0.0) * gap.max(0.0)).sqrt()
 }
 
 /// The ids of some pairs, which must come in one order by `next`, by `fold` and in parallel.
