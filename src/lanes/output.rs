@@ -100,8 +100,8 @@ macro_rules! extremes {
 
             #[inline(always)]
             fn add_to<S: Simd>(self, totals: &mut S::f32s, lanes: S::mask32s) {
-                let value = lanes.select(register(totals.token(), self.0), Self::start(totals.token()));
-                *totals = value.$beats(*totals).select(value, *totals);
+                let value = register(totals.token(), self.0);
+                *totals = lanes.select(value.$beats(*totals).select(value, *totals), *totals);
             }
 
             #[inline(always)]

@@ -35,7 +35,7 @@ impl<T, U> Pair<'_, T, U> {
     /// A number or a vector from the other's data.
     #[inline(always)]
     pub fn other<R: Field>(&self, read: impl Fn(&U) -> R) -> R::Lanes {
-        R::gather([read(self.other); LANES])
+        read(self.other).splat()
     }
 }
 
@@ -67,6 +67,9 @@ pub trait Field: Copy + Default {
 
     #[doc(hidden)]
     fn gather(values: [Self; LANES]) -> Self::Lanes;
+
+    #[doc(hidden)]
+    fn splat(self) -> Self::Lanes;
 }
 
 impl Field for f32 {
@@ -75,6 +78,11 @@ impl Field for f32 {
     #[inline(always)]
     fn gather(values: [Self; LANES]) -> F32 {
         F32(values)
+    }
+
+    #[inline(always)]
+    fn splat(self) -> F32 {
+        F32::splat(self)
     }
 }
 
@@ -86,6 +94,11 @@ macro_rules! fields {
             #[inline(always)]
             fn gather(values: [Self; LANES]) -> $lanes {
                 $lanes::new($(F32(each_lane!(lane => values[lane][$axis]))),+)
+            }
+
+            #[inline(always)]
+            fn splat(self) -> $lanes {
+                $lanes::new($(self[$axis]),+)
             }
         }
     )+};

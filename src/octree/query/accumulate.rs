@@ -12,6 +12,7 @@ use crate::octree::node::NONE;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::cursor::Cursor;
 use crate::octree::walk::join::{Group, GroupSearch, Groups, finite_limit};
+use crate::prefetch::prefetch;
 use crate::simd::{LANES, dispatch, load, register_lanes};
 
 /// Groups are found until they have this many entries, and are then read while still in L1.
@@ -215,7 +216,12 @@ fn total<S: Simd, R: Reach<S>, K: Copy, T, U, O: Output>(
         let here = lanes::Vec3::new(F32(here[0]), F32(here[1]), F32(here[2]));
         let (x, y, z) = (&x[..len], &y[..len], &z[..len]);
         let (slots, rows) = (group.others.slots, group.others.rows);
-        for entry in 0..slots.len().min(rows.len()).min(group.lanes.len()) {
+        let count = slots.len().min(rows.len()).min(group.lanes.len());
+        for entry in 0..count.min(group.upcoming.len()) {
+            // The search reads no data, so the first read of each item's would miss the cache.
+            if size_of::<U>() > 0 {
+                prefetch(other_data, group.upcoming[entry] as usize);
+            }
             let (slot, row, lanes) = (slots[entry], rows[entry], group.lanes[entry]);
             let row = last_row.min(if R::ROWS_ARE_SLOTS { slot } else { row } as usize);
             let pair = Pair {

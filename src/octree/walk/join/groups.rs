@@ -14,6 +14,9 @@ use crate::octree::seams::Seams;
 use crate::octree::walk::batch::{Batch, Sides, are_adjacent};
 use crate::simd::{LANES, load, ones, register_lanes};
 
+/// How many entries ahead a kernel's loop asks for data.
+const AHEAD: usize = 64;
+
 /// Where a group's entries are: first its subjects, then the others.
 #[derive(Clone, Copy)]
 struct Extent {
@@ -70,6 +73,8 @@ pub(in crate::octree) struct Group<'a> {
     pub others: Members<'a>,
     /// For each other, the lanes that it is a neighbour of, unless there is a limit.
     pub lanes: &'a [u32],
+    /// For each other, a slot that will be read soon after it, or else any number.
+    pub upcoming: &'a [u32],
     pub limit: Option<f32>,
 }
 
@@ -137,6 +142,7 @@ impl Groups {
                         others.clone(),
                         centers.map(|first| first + extent.subjects),
                     ),
+                    upcoming: &self.slots[others.start + AHEAD..others.end + AHEAD],
                     lanes: &self.lanes[others],
                     limit: self.limit.filter(|_| !extent.has_masks),
                 }
@@ -175,7 +181,7 @@ impl Groups {
     ) {
         let start = self.entries();
         let first = start + subjects.len();
-        grow(&mut self.slots, first + most + LANES);
+        grow(&mut self.slots, first + most + LANES + AHEAD);
         grow(&mut self.lanes, first + most);
         self.slots[start..start + LANES].copy_from_slice(&in_array(subjects));
         let end = first
