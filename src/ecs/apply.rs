@@ -1,6 +1,6 @@
 //! Writes the results of a pass back into a world.
 
-use hecs::{Entity, Query, World};
+use hecs::{Batch, Entity, Query, World};
 use rayon::prelude::*;
 
 use crate::octree::{IdTable, PerItem};
@@ -11,8 +11,8 @@ use crate::prefetch::prefetch;
 const SERIAL: usize = 16_384;
 /// With fewer values than one in this many entities, looking each up beats visiting them all.
 const SPARSE: usize = 8;
-const AHEAD: u32 = 48;
-const BATCH: u32 = 2048;
+const AHEAD: usize = 48;
+const BATCH: usize = 2048;
 
 impl<R: Sync> PerItem<Entity, R> {
     /// Calls `write(components, value)` for each value whose entity is alive and matches the hecs
@@ -36,25 +36,20 @@ impl<R: Sync> PerItem<Entity, R> {
         let len = self.len();
         let mut done = false;
         if len > SERIAL && len * SPARSE >= query.iter().len() {
-            let batches: Vec<_> = query.iter_batched(BATCH).collect();
+            // A batch cannot be read ahead, but its archetype's ids can.
+            let archetypes = world.archetypes().filter(|found| found.satisfies::<Q>());
+            let ids = archetypes.flat_map(|archetype| archetype.ids().chunks(BATCH));
+            let batches: Vec<_> = query.iter_batched(BATCH as u32).zip(ids).collect();
             let entries = &self.entries[..];
+            // hecs uses ids again, so unless the world has shrunk, few are out of use.
+            let largest = u64::from(world.len()) * 9 / 8;
             in_pool_if(true, || {
                 // A visit yields the components once, which cannot serve several items.
-                let table = IdTable::of_distinct(entries, |entry| &entry.id, self.distinct_ids);
+                let table =
+                    IdTable::of_distinct(entries, |entry| &entry.id, self.distinct_ids, largest);
                 let Some(table) = table else { return };
-                batches.into_par_iter().for_each(|batch| {
-                    batch.for_each(|(entity, components)| {
-                        // Values are read at random, but entities mostly come in the order of their ids.
-                        prefetch(
-                            entries,
-                            table.guess(entity.id().wrapping_add(AHEAD)) as usize,
-                        );
-                        let mut found = table.candidates(&entity).map(|at| &entries[at as usize]);
-                        if let Some(entry) = found.find(|entry| entry.id == entity) {
-                            write(components, &entry.value);
-                        }
-                    });
-                });
+                (batches.into_par_iter())
+                    .for_each(|(batch, ids)| self.write_batch(batch, ids, &table, &write));
                 done = true;
             });
         }
@@ -70,5 +65,33 @@ impl<R: Sync> PerItem<Entity, R> {
                 }
             }
         }
+    }
+
+    /// `ids` are those of the batch's entities. They only guide the reads, and cannot change a result.
+    fn write_batch<'q, Q: Query>(
+        &self,
+        batch: Batch<'q, (Entity, Q)>,
+        ids: &[u32],
+        table: &IdTable,
+        write: &impl Fn(Q::Item<'q>, &R),
+    ) {
+        let entries = &self.entries[..];
+        // In a loop of their own, the table's cache misses overlap.
+        let mut guesses = [0; BATCH + AHEAD];
+        for (guess, &id) in guesses.iter_mut().zip(ids) {
+            *guess = table.guess(id);
+        }
+        batch.enumerate().for_each(|(row, (entity, components))| {
+            // Values are read at random. One may end in the cache line where the next starts.
+            let ahead = guesses[row % BATCH + AHEAD] as usize;
+            prefetch(entries, ahead);
+            prefetch(entries, ahead.wrapping_add(1));
+
+            let entry_at = |at: u32| entries.get(at as usize).filter(|entry| entry.id == entity);
+            let found = entry_at(guesses[row % BATCH]);
+            if let Some(entry) = found.or_else(|| table.candidates(&entity).find_map(entry_at)) {
+                write(components, &entry.value);
+            }
+        });
     }
 }

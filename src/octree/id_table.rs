@@ -9,6 +9,9 @@ use rayon::prelude::*;
 use super::node::NONE;
 use crate::memory::bytes;
 
+/// Items in one parallel task.
+const CHUNK: usize = 4096;
+
 /// A chained hash table from ids to their positions in a list.
 ///
 /// Most ids start with a small number of their own, such as an entity's index. Where those are
@@ -116,20 +119,33 @@ impl IdTable {
 
     /// The table of `items`, filled in parallel if it is dense. It is `None` if two of them share
     /// an id or a dense number, which is not checked if they are `known_to_differ`.
+    ///
+    /// If no first number is above `likely_largest`, that saves a pass over the items.
     pub fn of_distinct<E: Sync, K: Hash + Eq>(
         items: &[E],
         id: impl Fn(&E) -> &K + Sync,
         known_to_differ: bool,
+        likely_largest: u64,
     ) -> Option<Self> {
         let mut table = Self::default();
         let number = |item: &E| Digest::of(id(item)).0;
-        table.reset(items.len(), items.par_iter().map(number).max());
-        if table.dense {
+        let mut fill_dense = |largest| {
+            table.reset(items.len(), largest);
             let buckets = &table.buckets[..];
-            items.par_iter().enumerate().for_each(|(position, item)| {
-                buckets[number(item) as usize].store(position as u32, Relaxed);
-            });
-        } else {
+            let store = |(position, item): (usize, &E)| {
+                let bucket = buckets.get(number(item) as usize);
+                bucket.map(|bucket| bucket.store(position as u32, Relaxed))
+            };
+            let chunks = items.par_chunks(CHUNK).enumerate();
+            table.dense
+                && chunks.all(|(chunk, items)| {
+                    (chunk * CHUNK..).zip(items).try_for_each(store).is_some()
+                })
+        };
+        let is_filled = (likely_largest < 2 * items.len() as u64
+            && fill_dense(Some(likely_largest)))
+            || fill_dense(items.par_iter().map(number).max());
+        if !is_filled {
             table.link(items, &id);
         }
         let is_found = |(position, item): (usize, &E)| {

@@ -165,7 +165,7 @@ fn a_panic_reaches_the_caller_and_the_next_rebuild_works() {
 
 #[test]
 fn apply_skips_the_dead_and_those_without_the_query() {
-    for (count, survivors) in [(200, 1), (40_000, 1), (60_000, 3)] {
+    for (count, survivors) in [(200, 1), (40_000, 1), (40_000, 2), (60_000, 3)] {
         let (mut world, mut entities) = world_of(count);
         // Leaves the ids sparse.
         entities.retain(|&entity| entity.id() % survivors == 0 || world.despawn(entity).is_err());
