@@ -13,7 +13,7 @@ pub struct Clouds {
     /// Numbers of entities
     #[arg(long, value_delimiter = ',', default_value = "100000", value_parser = clap::value_parser!(u32).range(2..))]
     sizes: Vec<u32>,
-    #[arg(long, value_delimiter = ',', default_value = "uniform,clustered,flat", value_parser = ["uniform", "clustered", "flat", "outliers", "nested", "towns", "line"])]
+    #[arg(long, value_delimiter = ',', default_value = "uniform,clustered,flat", value_parser = ["uniform", "clustered", "flat", "outliers", "nested", "towns", "line", "shells", "strands", "sheets"])]
     scenes: Vec<String>,
 }
 

@@ -1,7 +1,7 @@
 //! Random vectors, and the named ways to spread points.
 
 use fastrand::Rng;
-use hecs_spatial::glam::Vec3;
+use hecs_spatial::glam::{Quat, Vec3};
 
 pub fn in_cube(rng: &mut Rng, side: f32) -> Vec3 {
     Vec3::new(rng.f32(), rng.f32(), rng.f32()) * side
@@ -46,7 +46,7 @@ pub fn gaussian(rng: &mut Rng) -> Vec3 {
 }
 
 /// The names that [`positions`] knows.
-pub const KINDS: [&str; 13] = [
+pub const KINDS: [&str; 16] = [
     "uniform",
     "clustered",
     "flat",
@@ -60,6 +60,9 @@ pub const KINDS: [&str; 13] = [
     "piles",
     "tiny",
     "extreme",
+    "shells",
+    "strands",
+    "sheets",
 ];
 
 /// `count` points of one of the [`KINDS`], in random order. Most kinds are about a unit apart.
@@ -84,6 +87,21 @@ pub fn positions(rng: &mut Rng, kind: &str, count: usize) -> Vec<Vec3> {
         "piles" => centers[rng.usize(..2)],
         "tiny" => direction(rng) * 0.5f32.powi(rng.i32(0..150)),
         "extreme" => Vec3::new(extreme(rng), extreme(rng), extreme(rng)),
+        // Four spheres' surfaces, one inside another.
+        "shells" => gaussian(rng).normalize() * (count as f32).sqrt() * 0.05 * rng.u8(1..=4) as f32,
+        // Thirty-two thin coils.
+        "strands" => {
+            let (strand, along) = (rng.usize(..32), rng.f32());
+            let (sin, cos) = (along * 20.0).sin_cos();
+            let coil = Vec3::new(sin, cos, along * 12.0) * 0.1;
+            let turn = Quat::from_scaled_axis(centers[(strand + 1) % 32] * 3.0);
+            (centers[strand] + turn * coil) * count as f32 / 600.0 + direction(rng)
+        }
+        // Eight floors, off the axes.
+        "sheets" => {
+            let at = in_cube(rng, (count as f32 / 8.0).sqrt()).with_y(rng.u8(..8) as f32 * 6.0);
+            Quat::from_scaled_axis(Vec3::new(0.3, 0.5, 0.2)) * at
+        }
         _ => panic!("there is no scene named {kind}"),
     };
     (0..count).map(point).collect()
