@@ -3,6 +3,7 @@
 mod allocation;
 mod changes;
 mod determinism;
+mod golden;
 mod hard_boxes;
 mod hard_points;
 mod interest;
