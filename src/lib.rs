@@ -80,6 +80,18 @@ struct Readme;
 struct Guide;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/neighbours.md")]
+struct Neighbours;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/collisions.md")]
+struct Collisions;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/contract.md")]
+struct Contract;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/kernels.md")]
 struct Kernels;
 
