@@ -60,6 +60,8 @@ pub struct Grid<const D: usize> {
     /// The largest squared distance whose root is within the radius.
     limit: f32,
     cells: Cells<D>,
+    /// Whether the cells stay as they are, and are not fitted to the points.
+    is_fixed: bool,
     /// Where each cell's points start.
     starts: Vec<u32>,
     /// For each piece of the rows, those that go to each slab.
@@ -83,13 +85,27 @@ impl<const D: usize> Grid<D> {
                 origin: [0.0; D],
                 last: [0; D],
             },
+            is_fixed: false,
             starts: Vec::new(),
             tickets: Vec::new(),
         })
     }
 
-    /// Fills the rest of `arrays` from its rows.
-    pub fn rebuild<T: Copy + Default + Send + Sync>(&mut self, arrays: &mut Arrays<D, T>) {
+    /// The same grid, with this many cells along each side of a fixed cube at the origin.
+    pub fn fixed(mut self, side: f32, cells: u32) -> Self {
+        (self.cells.per_unit, self.cells.last) = (cells as f32 / side, [cells - 1; D]);
+        self.is_fixed = true;
+        self
+    }
+
+    /// The places in a row of cells, from `first` to `last`.
+    #[inline]
+    pub fn row(&self, first: [u32; D], last: [u32; D]) -> Range<usize> {
+        let [first, last] = [first, last].map(|cell| self.cells.number(cell) as usize);
+        self.starts[first] as usize..self.starts[last + 1] as usize
+    }
+
+    fn fit<T: Sync>(&mut self, arrays: &Arrays<D, T>) {
         let empty = || (Vec3::INFINITY, Vec3::NEG_INFINITY);
         let union = |a: (Vec3, Vec3), b: (Vec3, Vec3)| (a.0.min(b.0), a.1.max(b.1));
         let (min, max) = (arrays.rows.par_chunks(PIECE))
@@ -98,7 +114,15 @@ impl<const D: usize> Grid<D> {
         let cells = &mut self.cells;
         cells.origin = coordinates(min);
         cells.last = coordinates((max - min) * cells.per_unit).map(|cells| cells as u32);
-        self.starts.resize(cells.number(cells.last) as usize + 2, 0);
+    }
+
+    /// Fills the rest of `arrays` from its rows.
+    pub fn rebuild<T: Copy + Default + Send + Sync>(&mut self, arrays: &mut Arrays<D, T>) {
+        if !self.is_fixed {
+            self.fit(arrays);
+        }
+        self.starts
+            .resize(self.cells.number(self.cells.last) as usize + 2, 0);
 
         let count = arrays.rows.len();
         arrays.places.resize(count, 0);

@@ -1,10 +1,12 @@
-//! Races moving boxes against BVH libraries: the broad phase, rays, box queries and frusta.
+//! Races moving boxes and balls against BVH libraries: the broad phase, rays, box queries and frusta.
 
+mod balls;
 mod contestant;
 mod obvhs;
 mod packed;
 mod parry;
 mod planes;
+mod variants;
 
 use std::cell::RefCell;
 
@@ -52,14 +54,32 @@ fn main() {
         let boxes = scenes::box_scene(scene, size);
         let homes: &Vec<_> = &boxes.iter().map(Aabb::center).collect();
         let world = &scenes::world_of_boxes(&boxes);
-        queries(world, homes);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let probes = scenes::probes(homes, PROBES, 3.0).into_iter();
+        let rays =
+            &Vec::from_iter(probes.map(|from| (from, scenes::gaussian(&mut rng).normalize())));
+        let jiggle = |frame| scenes::jiggle(world, homes, STEP, frame);
+        let travel = |frame| scenes::travel(world, homes, STEP, frame);
+        queries(world, size, rays);
         // The best case for a refit, and with a margin no leaf ever changes.
-        frames("pairs, jiggling", world, 2.0 * STEP, |frame| {
-            scenes::jiggle(world, homes, STEP, frame)
-        });
-        frames("pairs, travelling", world, 8.0 * STEP, |frame| {
-            scenes::travel(world, homes, STEP, frame)
-        });
+        frames("pairs, jiggling", world, 2.0 * STEP, jiggle);
+        frames("pairs, travelling", world, 8.0 * STEP, travel);
+
+        peers::record_as(&format!("{scene}, other shapes"), size);
+        jiggle(0);
+        if scene == "equal" {
+            let side = (size as f32).cbrt();
+            let inside = rays
+                .iter()
+                .map(|ray| (scenes::in_cube(&mut rng, side), ray.1));
+            variants::race(world, side, &Vec::from_iter(inside));
+        }
+        // A floor has no ball inside it.
+        if scene != "floor" {
+            balls::queries(world, rays);
+            balls::contacts("balls, jiggling", world, 2.0 * STEP, jiggle);
+            balls::contacts("balls, travelling", world, 8.0 * STEP, travel);
+        }
     }
 }
 
@@ -92,7 +112,7 @@ fn frames(work: &str, world: &World, margin: f32, place: impl Fn(u64)) {
         .run();
 }
 
-fn queries(world: &World, homes: &[Vec3]) {
+fn queries(world: &World, size: usize, rays: &[(Vec3, Vec3)]) {
     let rows @ [ray_row, box_row, frustum_row] = ["nearest ray hit", "box query", "frustum query"];
     if !rows.into_iter().any(peers::is_chosen) {
         return;
@@ -107,33 +127,23 @@ fn queries(world: &World, homes: &[Vec3]) {
     for (_, one) in field {
         one.borrow_mut().settle(world);
     }
-    let mut rng = fastrand::Rng::with_seed(1);
-    let probes = scenes::probes(homes, PROBES, 3.0);
-    let rays: Vec<_> = probes
-        .iter()
-        .map(|&from| (from, scenes::gaussian(&mut rng).normalize()))
-        .collect();
     let distances = Race::new(ray_row).agreeing(|a: &f64, b| (a - b).abs() <= a * 1e-3);
     distances
         .per(PROBES)
-        .enter_all(field, |one| one.rays(&rays))
+        .enter_all(field, |one| one.rays(rays))
         .run();
 
-    let queries: Vec<_> = probes
+    let queries: Vec<_> = rays
         .iter()
-        .map(|&at| Aabb::new(at - 1.0, at + 1.0))
+        .map(|&(at, _)| Aabb::new(at - 1.0, at + 1.0))
         .collect();
     Race::new(box_row)
         .per(PROBES)
         .enter_all(field, |one| one.boxes(&queries))
         .run();
 
-    let lens = camera::rh::proj::directx::perspective(
-        1.0,
-        16.0 / 9.0,
-        0.1,
-        (homes.len() as f32).cbrt() / 2.0,
-    );
+    let lens =
+        camera::rh::proj::directx::perspective(1.0, 16.0 / 9.0, 0.1, (size as f32).cbrt() / 2.0);
     let look =
         |&(eye, along): &(Vec3, Vec3)| lens * camera::rh::view::look_to_mat4(eye, along, Vec3::Y);
     let cameras: Vec<_> = rays[..CAMERAS].iter().map(look).collect();

@@ -3,14 +3,17 @@
 use hecs_spatial::glam::{Mat4, Vec3};
 use hecs_spatial::hecs::World;
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
-use parry3d::math::Vector;
+use parry3d::math::{Pose, Vector};
 use parry3d::partitioning::{
     Bvh, BvhBuildStrategy, BvhLeafUpdateStatus, BvhNode, BvhWorkspace, TraversalAction,
 };
-use parry3d::query::{Ray, RayCast};
+use parry3d::query::details::{contact_ball_ball, ray_toi_with_ball};
+use parry3d::query::{PointQuery, Ray, RayCast};
+use parry3d::shape::Ball;
 use rayon::prelude::*;
 use scenes::{HalfExtents, Position};
 
+use crate::balls::push;
 use crate::contestant::{Contestant, bounds, pair};
 use crate::planes::Planes;
 
@@ -65,7 +68,7 @@ impl Parry {
         self.kept_pairs = self.bvh.traverse_bvtt_single_tree_parallel::<false>();
     }
 
-    fn total_of_kept_pairs(&mut self) -> u64 {
+    fn update_kept_pairs(&mut self) {
         let is_same = |status: &_| matches!(status, BvhLeafUpdateStatus::Unchanged);
         if !self.statuses.iter().all(is_same) {
             self.bvh.refit_parallel(&mut self.workspace);
@@ -83,14 +86,10 @@ impl Parry {
             self.kept_pairs
                 .extend(found.into_iter().filter(|pair| !stands(pair)));
         }
-        let exact = |row: u32| &self.updates[row as usize].0;
-        let touching = |&(a, b): &(u32, u32)| pair(a, b) * u64::from(exact(a).intersects(exact(b)));
-        self.kept_pairs.par_iter().map(touching).sum()
     }
-}
 
-impl Contestant for Parry {
-    fn frame(&mut self, world: &World) -> u64 {
+    /// Takes in the boxes as they now are, and lists the pairs of leaves that touch.
+    fn find_pairs(&mut self, world: &World) {
         if self.bvh.is_empty() {
             match self.upkeep {
                 Upkeep::Margin(margin) => self.build(world, margin),
@@ -101,16 +100,74 @@ impl Contestant for Parry {
         self.bvh
             .insert_or_update_batch_partially_parallel(&self.updates, &mut self.statuses);
         match self.upkeep {
-            Upkeep::Margin(_) => return self.total_of_kept_pairs(),
+            Upkeep::Margin(_) => return self.update_kept_pairs(),
             Upkeep::Rebuild => (self.bvh).rebuild(&mut self.workspace, BvhBuildStrategy::Binned),
             Upkeep::Refit => (),
         }
         self.bvh.refit_parallel(&mut self.workspace);
+        self.kept_pairs = self.bvh.traverse_bvtt_single_tree_parallel::<false>();
+    }
+
+    /// The centre of a row's box, and the ball inside it.
+    fn ball(&self, row: u32) -> (Vector, Ball) {
+        let aabb = &self.updates[row as usize].0;
+        (aabb.center(), Ball::new(aabb.half_extents().x))
+    }
+
+    /// Totals [`push`] over the balls that overlap.
+    pub fn ball_contacts(&mut self, world: &World) -> f64 {
+        self.find_pairs(world);
+        let contact = |&(a, b): &(u32, u32)| {
+            let ((here, a), (there, b)) = (self.ball(a), self.ball(b));
+            let contact = contact_ball_ball(&Pose::from_translation(there - here), &a, &b, 0.0)?;
+            Some(push(contact.normal1.to_array().into(), contact.dist))
+        };
+        self.kept_pairs.par_iter().filter_map(contact).sum()
+    }
+
+    pub fn nearest_ball(&self, point: Vec3) -> Option<f32> {
+        let point = vector(point);
+        let found = self.bvh.find_best(
+            f32::MAX,
+            |node, _| node.aabb().distance_to_local_point(point, true),
+            |row, _| {
+                let (center, ball) = self.ball(row);
+                Some((center.distance(point) - ball.radius).max(0.0))
+            },
+        );
+        found.map(|found| found.1)
+    }
+
+    /// A ball of this radius is cast as a ray at balls that are so much larger.
+    pub fn cast_at_balls(&self, (from, along): (Vec3, Vec3), radius: f32) -> Option<f32> {
+        let ray = Ray::new(vector(from), vector(along));
+        let ball = |row, _| {
+            let (center, ball) = self.ball(row);
+            ray_toi_with_ball(center, ball.radius + radius, &ray, true).1
+        };
+        // parry's own cast of a shape takes the slabs one at a time, as for a ray. This is faster.
+        let inverse = ray.dir.recip();
+        let node = |node: &BvhNode, _| {
+            let a = (node.mins() - radius - ray.origin) * inverse;
+            let b = (node.maxs() + radius - ray.origin) * inverse;
+            let (near, far) = (a.min(b).max_element().max(0.0), a.max(b).min_element());
+            if near <= far { near } else { f32::MAX }
+        };
         self.bvh
-            .traverse_bvtt_single_tree_parallel::<false>()
-            .into_iter()
-            .map(|(a, b)| pair(a, b))
-            .sum()
+            .find_best(f32::MAX, node, ball)
+            .map(|found| found.1)
+    }
+}
+
+impl Contestant for Parry {
+    fn frame(&mut self, world: &World) -> u64 {
+        self.find_pairs(world);
+        if !matches!(self.upkeep, Upkeep::Margin(_)) {
+            return self.kept_pairs.iter().map(|&(a, b)| pair(a, b)).sum();
+        }
+        let exact = |row: u32| &self.updates[row as usize].0;
+        let touching = |&(a, b): &(u32, u32)| pair(a, b) * u64::from(exact(a).intersects(exact(b)));
+        self.kept_pairs.par_iter().map(touching).sum()
     }
 
     fn rays(&self, rays: &[(Vec3, Vec3)]) -> f64 {

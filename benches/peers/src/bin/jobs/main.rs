@@ -8,6 +8,7 @@ mod contacts;
 mod flocking;
 mod fluid;
 mod incremental;
+mod lennard_jones;
 mod lockstep;
 mod server;
 
@@ -21,9 +22,10 @@ use scenes::{Position, Velocity};
 
 type Job = fn(&str, &Cloud);
 
-const JOBS: [(&str, Job); 7] = [
+const JOBS: [(&str, Job); 8] = [
     ("flocking", flocking::race),
     ("fluid step", fluid::race),
+    ("Lennard-Jones", lennard_jones::race),
     ("changes, the same 1%", changes::same),
     ("changes, a different 1%", changes::different),
     ("changes, one by one", changes::one_by_one),

@@ -12,7 +12,7 @@ use peers::{Build, Cloud, Grid};
 
 pub use lists::{Lists, State};
 pub use math::{Real, Terms, Vector};
-pub use sweep::Sweep;
+pub use sweep::{Columns, Sweep, places};
 
 use crate::Step;
 
