@@ -175,6 +175,24 @@ impl Real for Vec3A {
     }
 }
 
+/// Runs `work` as a function of its own, if `is_apart`. Every kernel that comes here by way of one
+/// closure then shares one copy of it, which saves build time and costs a call.
+#[inline(always)]
+pub(crate) fn apart_if<S: Simd, R>(is_apart: bool, simd: S, work: impl FnOnce() -> R) -> R {
+    #[inline(never)]
+    fn apart<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {
+        simd.vectorize(work)
+    }
+    if is_apart { apart(simd, work) } else { work() }
+}
+
+/// Whether this is the level of x86-64 CPUs without AVX2. Those are rare, and its kernels are the
+/// slowest to compile.
+#[inline(always)]
+pub(crate) fn is_rare<S: Simd>() -> bool {
+    cfg!(target_arch = "x86_64") && S::f32s::LEN == 4
+}
+
 /// How many floats one register holds at this level.
 pub(crate) fn register_lanes(level: Level) -> usize {
     fn of<S: Simd>(_: S) -> usize {

@@ -11,7 +11,7 @@ use super::item::Item;
 use super::layout::Layout;
 use super::node::{LEAF, shares_layer};
 use crate::shape::Boxes;
-use crate::simd::{LANES, counting_from, load};
+use crate::simd::{LANES, apart_if, counting_from, load};
 
 /// The columns as slices of one length, which stay in registers and share one bounds check.
 ///
@@ -110,7 +110,7 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
         if self.radii.is_empty() {
             block.boxes
         } else {
-            block.boxes.rounded(block.radii)
+            rounded(block.boxes, block.radii)
         }
     }
 
@@ -175,4 +175,15 @@ fn boxes_at<S: Simd>(
         min: [load(simd, x0, at), load(simd, y0, at), load(simd, z0, at)],
         max: [load(simd, x1, at), load(simd, y1, at), load(simd, z1, at)],
     }
+}
+
+/// The bounds of round items, in one copy for all the kernels that need them.
+#[inline(always)]
+pub(super) fn rounded<S: Simd>(cores: Boxes<f32x16<S>>, radii: f32x16<S>) -> Boxes<f32x16<S>> {
+    apart_if(
+        true,
+        radii.simd,
+        #[inline(always)]
+        move || cores.rounded(radii),
+    )
 }

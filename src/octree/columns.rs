@@ -127,10 +127,21 @@ impl Columns {
     /// The point, or the centre of the box.
     #[inline(always)]
     pub fn center(&self, slot: u32) -> Vec3 {
-        if self.has_boxes() {
-            self.core(slot).center()
+        // All but the last reads are the same for points and boxes, and so can leave a user's loop.
+        let has_boxes = self.has_boxes();
+        let ([x0, y0, z0], [x1, y1, z1]) = (
+            &self.lower,
+            if has_boxes { &self.upper } else { &self.lower },
+        );
+        let len = (x0.len().min(y0.len()).min(z0.len())).min(x1.len().min(y1.len()).min(z1.len()));
+        let [x1, y1, z1] = [&x1[..len], &y1[..len], &z1[..len]];
+        let at = slot as usize;
+        let low = Vec3::new(x0[..len][at], y0[..len][at], z0[..len][at]);
+        if has_boxes {
+            out_of_line();
+            (low + Vec3::new(x1[at], y1[at], z1[at])) * 0.5
         } else {
-            row(&self.lower, slot)
+            low
         }
     }
 
@@ -210,3 +221,8 @@ fn row([x, y, z]: &[Vec<f32>; 3], slot: u32) -> Vec3 {
     let (slot, len) = (slot as usize, x.len().min(y.len()).min(z.len()));
     Vec3::new(x[..len][slot], y[..len][slot], z[..len][slot])
 }
+
+/// Has the compiler lay out a loop for the other side of a branch.
+#[cold]
+#[inline]
+pub(super) fn out_of_line() {}

@@ -6,8 +6,8 @@ use std::hash::{Hash, Hasher};
 use glam::Vec3;
 
 use super::Octree;
-use super::seams::Seams;
-use super::wrap::AT_HOME;
+use super::columns::out_of_line;
+use super::seams::Image;
 use crate::shape::{Aabb, Ray, Rounded};
 
 /// An item that a query found. It is a handle, and reads only what is asked for.
@@ -16,40 +16,52 @@ use crate::shape::{Aabb, Ray, Rounded};
 /// Two hits are equal when they are the same item of the same index.
 pub struct Hit<'a, K, T = ()> {
     tree: &'a Octree<K, T>,
-    slot: u32,
-    /// The hit is the image nearest to this point, unless that is [`AT_HOME`].
-    anchor: Vec3,
+    /// The slot, and above it the [`Image`]. With two fields, a hit is passed in registers.
+    place: u64,
 }
 
 impl<'a, K, T> Hit<'a, K, T> {
     #[inline(always)]
     pub(crate) fn new(tree: &'a Octree<K, T>, slot: u32) -> Self {
-        let anchor = AT_HOME;
-        Self { tree, slot, anchor }
+        let place = slot.into();
+        Self { tree, place }
     }
 
-    /// The image of the same item that is nearest to `anchor`.
+    /// An image of this item, which is at home.
     #[inline(always)]
-    pub(crate) fn near(self, anchor: Vec3) -> Self {
-        Self { anchor, ..self }
+    pub(super) fn at(self, image: Image) -> Self {
+        let place = self.place | u64::from(image.0) << 32;
+        Self { place, ..self }
+    }
+
+    /// How far the image is from the stored item, unless it is that.
+    #[inline(always)]
+    fn shift(self) -> Option<Vec3> {
+        let image = Image((self.place >> 32) as u32);
+        if image == Image::HOME {
+            return None;
+        }
+        out_of_line();
+        Some(image.periods() * self.tree.layout.period)
     }
 
     #[inline(always)]
-    pub(crate) fn shape(&self) -> Rounded {
-        let mut shape = self.tree.layout.columns.shape(self.slot);
-        if let Some(seams) = self.seams() {
-            shape.core = seams.image(shape.core, self.anchor);
+    pub(crate) fn shape(self) -> Rounded {
+        let mut shape = self.tree.layout.columns.shape(self.place as u32);
+        if let Some(shift) = self.shift() {
+            shape.core = shape.core.moved(shift);
         }
         shape
     }
 
-    /// `None` for an item where it is stored.
+    /// The shape of the item's image that is nearest to `anchor`.
     #[inline(always)]
-    fn seams(&self) -> Option<&'a Seams> {
-        if self.anchor.x.is_nan() {
-            return None;
+    fn shape_near(self, anchor: Vec3) -> Rounded {
+        let mut shape = self.tree.layout.columns.shape(self.place as u32);
+        if let Some(wrap) = &self.tree.layout.wrap {
+            shape.core = wrap.seams.image(shape.core, anchor);
         }
-        self.tree.layout.wrap.as_ref().map(|wrap| &wrap.seams)
+        shape
     }
 
     /// A number below [`Octree::slots`] that no other item has, until the index changes.
@@ -57,7 +69,7 @@ impl<'a, K, T> Hit<'a, K, T> {
     /// Use it for arrays of your own. Items that are near each other mostly have near numbers.
     #[inline(always)]
     pub fn slot(&self) -> usize {
-        self.slot as usize
+        self.place as u32 as usize
     }
 
     #[cfg(feature = "portal")]
@@ -72,14 +84,17 @@ impl<'a, K, T> Hit<'a, K, T> {
     where
         K: Copy,
     {
-        self.tree.ids[self.slot as usize]
+        self.tree.ids[self.slot()]
     }
 
     /// The point, or the centre of the ball or box.
     #[inline(always)]
     pub fn position(&self) -> Vec3 {
-        let center = self.tree.layout.columns.center(self.slot);
-        (self.seams()).map_or(center, |seams| center + seams.shift(center, self.anchor))
+        let center = self.tree.layout.columns.center(self.place as u32);
+        match self.shift() {
+            Some(shift) => center + shift,
+            None => center,
+        }
     }
 
     /// The box around the item, which has no size for a point.
@@ -91,7 +106,7 @@ impl<'a, K, T> Hit<'a, K, T> {
     /// The radius that the item was [rounded](crate::Item::rounded) by, or 0.
     #[inline(always)]
     pub fn radius(&self) -> f32 {
-        self.tree.layout.columns.radius(self.slot)
+        self.tree.layout.columns.radius(self.place as u32)
     }
 
     /// How far the item's surface is from `point`: 0 inside. This is the measure of every query, so
@@ -99,7 +114,7 @@ impl<'a, K, T> Hit<'a, K, T> {
     #[inline]
     pub fn distance<const N: usize>(&self, point: impl Into<[f32; N]>) -> f32 {
         let point = self.tree.wrapped(point);
-        self.near(point).shape().distance(point)
+        self.shape_near(point).distance(point)
     }
 
     /// The outward unit normal where a ray or a sweep that hits the item first touches it.
@@ -128,21 +143,20 @@ impl<'a, K, T> Hit<'a, K, T> {
     #[inline]
     pub fn separation<L, U>(&self, other: Hit<'_, L, U>) -> (Vec3, f32) {
         let mine = self.shape();
-        let anchor = other.tree.anchor(mine.core.center());
-        let theirs = other.near(anchor).shape();
-        mine.separation(&theirs, self.slot <= other.slot)
+        let theirs = other.shape_near(mine.core.center());
+        mine.separation(&theirs, self.slot() <= other.slot())
     }
 
     /// The layers that the item is on.
     #[inline(always)]
     pub fn layers(&self) -> u32 {
-        self.tree.layout.columns.layers(self.slot)
+        self.tree.layout.columns.layers(self.place as u32)
     }
 
     /// The value given to [`Item::data`](crate::Item::data).
     #[inline(always)]
     pub fn data(&self) -> &'a T {
-        &self.tree.data[self.slot as usize]
+        &self.tree.data[self.slot()]
     }
 }
 
@@ -165,7 +179,7 @@ impl<K, T> Eq for Hit<'_, K, T> {}
 impl<K, T> Hash for Hit<'_, K, T> {
     // The index's address is left out, so that a hash is the same on every run.
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.slot.hash(state);
+        (self.place as u32).hash(state);
     }
 }
 

@@ -16,6 +16,7 @@
 //! 8. In a world that wraps, no item lies outside the bounds that the [`Wrap`] has noted.
 
 use fearless_simd::Level;
+use glam::Vec3;
 
 use super::columns::Columns;
 use super::dead::DeadSlots;
@@ -38,6 +39,8 @@ pub(super) struct Layout {
     pub nodes: Vec<Node>,
     pub keys: NodeKeys,
     pub wrap: Option<Wrap>,
+    /// That of `wrap`, or zero. A hit reads it with no branch.
+    pub period: Vec3,
 }
 
 impl Layout {
@@ -50,12 +53,19 @@ impl Layout {
             nodes: Vec::new(),
             keys: NodeKeys::default(),
             wrap: None,
+            period: Vec3::ZERO,
         }
     }
 
     #[inline(always)]
     pub fn root(&self) -> Option<u32> {
         (self.len > 0).then(|| self.nodes.len() as u32 - 1)
+    }
+
+    /// Whether it has no round items, and does not wrap.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.wrap.is_none() && !self.columns.has_radii()
     }
 
     /// Where the first part ends.

@@ -1,9 +1,53 @@
 //! The one rule for which image of an item a search sees: that whose centre is nearest to the anchor.
 
-use glam::{BVec3A, Vec3, Vec3A};
+use glam::{BVec3A, IVec3, Vec3, Vec3A};
 
+use super::columns::out_of_line;
 use crate::shape::{Aabb, Boxes};
 use crate::simd::Real;
+
+/// Which image of an item a hit is: ten bits for the number of periods along each axis.
+///
+/// The top bit is set for every hit of a search at a seam, so that a branch on it is predicted.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Image(pub u32);
+
+impl Image {
+    /// The item as it is stored.
+    pub const HOME: Self = Self(0);
+    const AT_SEAM: u32 = 1 << 31;
+    /// The most periods that it can count, either way.
+    const MOST: f32 = 511.0;
+
+    #[inline(always)]
+    pub fn new(periods: Vec3A) -> Self {
+        let periods = periods.clamp(Vec3A::splat(-Self::MOST), Vec3A::splat(Self::MOST));
+        // The sum has the whole number in its last bits.
+        let [x, y, z] = (periods + (LARGE + 512.0))
+            .to_array()
+            .map(|sum| sum.to_bits() % 1024);
+        Self(Self::AT_SEAM | z << 20 | y << 10 | x)
+    }
+
+    /// The one at a place in a list, which is empty if all are at home.
+    #[inline(always)]
+    pub fn at(list: &[u32], place: usize) -> Self {
+        let Some(&bits) = list.get(place) else {
+            return Self::HOME;
+        };
+        out_of_line();
+        Self(bits)
+    }
+
+    #[inline(always)]
+    pub fn periods(self) -> Vec3 {
+        let count = |first: u32| ((self.0 >> first) % 1024) as i32 - 512;
+        IVec3::new(count(0), count(10), count(20)).as_vec3()
+    }
+}
+
+/// A sum this large has no fraction. Not every CPU has an instruction that rounds.
+const LARGE: f32 = 1.5 * (1 << 23) as f32;
 
 /// The axes on which a world wraps, or those of them that one search crosses. All is zero on the rest.
 #[derive(Clone, Copy)]
@@ -54,10 +98,17 @@ impl Seams {
 
     /// What takes `center` to its image that is nearest to `anchor`.
     #[inline(always)]
-    pub fn shift(&self, center: Vec3, anchor: Vec3) -> Vec3 {
+    fn shift(&self, center: Vec3, anchor: Vec3) -> Vec3 {
         // On an axis that does not wrap, the anchor may be infinite.
         let offset = self.across(Vec3A::from(anchor) - Vec3A::from(center));
         whole_periods(offset, self.period, self.inverse).into()
+    }
+
+    /// Which image that is.
+    #[inline(always)]
+    pub fn nearest(&self, center: Vec3, anchor: Vec3) -> Image {
+        let offset = self.across(Vec3A::from(anchor) - Vec3A::from(center));
+        Image::new(whole_periods(offset, Vec3A::ONE, self.inverse))
     }
 
     /// The image of a box that is nearest to `anchor`.
@@ -127,7 +178,5 @@ fn offset<F: Real>(boxes: &Boxes<F>, anchor: Vec3, axis: usize) -> F {
 /// The whole number of periods that is nearest to `offset`, as a length.
 #[inline(always)]
 fn whole_periods<F: Real>(offset: F, period: F, inverse: F) -> F {
-    // A sum this large has no fraction, and not every CPU has an instruction that rounds.
-    let large = offset.like(1.5 * (1 << 23) as f32);
-    (offset * inverse + large - large) * period
+    (offset * inverse + offset.like(LARGE) - offset.like(LARGE)) * period
 }

@@ -6,13 +6,15 @@
 
 use glam::{DVec3, Vec3, Vec3A};
 
-use super::Octree;
 use super::item::{COORDINATE_LIMIT, Item, is_placeable};
+use super::layout::Layout;
 use super::seams::Seams;
-use crate::shape::{Aabb, Region, vec3};
+use super::{Hit, Octree};
+use crate::shape::{Aabb, Ray, Region, vec3};
 
-/// In place of an anchor: an item is seen where it is stored.
-pub(crate) const AT_HOME: Vec3 = Vec3::NAN;
+/// A ray that starts more periods than this from the box is brought into it, so that a hit
+/// can count all that it goes.
+const FARTHEST_ORIGIN: f32 = 400.0;
 
 /// The box of a world that wraps on at least one axis.
 #[derive(Clone, Copy)]
@@ -124,8 +126,11 @@ impl Wrap {
         }
         let inside = self.bring_outsider(center);
         let stays = inside.cmpeq(center) | Vec3::from(self.seams.period).cmpeq(Vec3::ZERO);
+        // With corners any farther out, rounding could leave the centre many periods away.
+        let most = self.seams.period.as_dvec3() * 1e6;
         let [min, max] = [aabb.min, aabb.max].map(|corner| {
-            let moved = corner.as_dvec3() - center.as_dvec3() + inside.as_dvec3();
+            let moved =
+                (corner.as_dvec3() - center.as_dvec3()).clamp(-most, most) + inside.as_dvec3();
             Vec3::select(stays, corner, moved.as_vec3())
         });
         Aabb { min, max }
@@ -211,6 +216,34 @@ impl Images {
     }
 }
 
+impl Layout {
+    pub fn set_wrap(&mut self, wrap: Option<Wrap>) {
+        self.period = wrap.map_or(Vec3::ZERO, |wrap| wrap.seams.period.into());
+        self.wrap = wrap;
+    }
+
+    /// Writes the bits of the image that is nearest to `anchor`, for each of `slots`.
+    pub fn find_images(&self, slots: &[u32], anchor: Vec3, images: &mut [u32]) {
+        if let Some(wrap) = &self.wrap {
+            let seams = wrap.seams;
+            for (image, &slot) in images.iter_mut().zip(slots) {
+                *image = seams.nearest(self.columns.center(slot), anchor).0;
+            }
+        }
+    }
+
+    /// The same ray, unless it starts very far from a world that wraps.
+    #[inline(always)]
+    pub fn bring_ray(&self, ray: &Ray) -> Ray {
+        let Some(wrap) = &self.wrap else { return *ray };
+        let offset = wrap.seams.across((ray.origin() - wrap.bounds.min).into());
+        if (offset.abs() * wrap.seams.inverse).max_element() > FARTHEST_ORIGIN {
+            return ray.starting_at(wrap.bring_point(ray.origin()));
+        }
+        *ray
+    }
+}
+
 impl<K, T> Octree<K, T> {
     /// Makes the world wrap around at the faces of a box, or with `None` stops it. This holds from
     /// the next rebuild, or at once if the index is empty.
@@ -238,7 +271,7 @@ impl<K, T> Octree<K, T> {
     pub fn set_wrap(&mut self, bounds: Option<Aabb>) {
         self.next_wrap = bounds.and_then(Wrap::new);
         if self.is_empty() {
-            self.layout.wrap = self.next_wrap;
+            self.layout.set_wrap(self.next_wrap);
         }
     }
 
@@ -254,13 +287,13 @@ impl<K, T> Octree<K, T> {
         (self.layout.wrap.as_ref()).map_or(point, |wrap| wrap.bring_point(point))
     }
 
-    /// The anchor for the hits of a query at `point`.
+    /// The image of the item in a slot that is nearest to `anchor`.
     #[inline(always)]
-    pub(super) fn anchor(&self, point: Vec3) -> Vec3 {
-        if self.layout.wrap.is_some() {
-            point
-        } else {
-            AT_HOME
+    pub(super) fn hit_near(&self, slot: u32, anchor: Vec3) -> Hit<'_, K, T> {
+        let (hit, columns) = (Hit::new(self, slot), &self.layout.columns);
+        match &self.layout.wrap {
+            Some(wrap) => hit.at(wrap.seams.nearest(columns.center(slot), anchor)),
+            None => hit,
         }
     }
 

@@ -124,6 +124,11 @@ impl Ray {
         self
     }
 
+    /// The same ray from another place.
+    pub(crate) fn starting_at(self, origin: Vec3) -> Self {
+        Self { origin, ..self }.carrying(self.carried, self.radius)
+    }
+
     /// A sweep of a box that is wider by `margin`, and hits all that it touches.
     #[cfg(feature = "bsp")]
     #[inline]
@@ -290,6 +295,13 @@ impl Ray {
         let distance = self.span(boxes, self.half_extents).0;
         let ahead = self.ahead().splat(near).overlaps(boxes);
         (distance, near.le(far) & distance.le(limit) & ahead)
+    }
+
+    /// The same distances, for a ray of any length that hits all that it touches.
+    #[inline(always)]
+    pub(crate) fn touches<F: Real>(&self, boxes: &Boxes<F>) -> (F, F::Mask) {
+        let (near, far) = self.span(boxes, self.half_extents);
+        (near, near.le(far))
     }
 
     /// The space that the inner box starts in or moves towards. A sweep is at most slightly inside

@@ -118,7 +118,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
 
     fn replace_all(&mut self, parallel: bool) {
         self.invalidate();
-        self.layout.wrap = self.next_wrap;
+        self.layout.set_wrap(self.next_wrap);
         self.skipped.clear();
         self.list_skipped();
         self.keep_parts(0);

@@ -172,8 +172,12 @@ fn evaluate<K: Copy, T, U, O: Output>(
     dispatch!(sides.others.layout.level, simd => {
         for group in groups.iter(sides) {
             match group.limit {
+                Some(limit) if fills_one_register(simd) && group.is_stored => {
+                    let reach = InRange::<_, true>::new(simd, limit, group, sides);
+                    total(simd, group, reach, data, kernel, results)
+                }
                 Some(limit) if fills_one_register(simd) => {
-                    let reach = InRange::new(simd, limit, group, sides);
+                    let reach = InRange::<_, false>::new(simd, limit, group, sides);
                     total(simd, group, reach, data, kernel, results)
                 }
                 _ => total(simd, group, Masks, data, kernel, results),
@@ -259,12 +263,12 @@ impl<S: Simd> Reach<S> for Masks {
 }
 
 /// The lanes within a squared distance, other than the item's own.
-struct InRange<S: Simd> {
+struct InRange<S: Simd, const IS_STORED: bool> {
     limit: f32,
     itself: S::u32s,
 }
 
-impl<S: Simd> InRange<S> {
+impl<S: Simd, const IS_STORED: bool> InRange<S, IS_STORED> {
     #[inline(always)]
     fn new(simd: S, limit: f32, group: Group<'_>, sides: Sides<'_>) -> Self {
         let itself = match sides.are_one_tree() {
@@ -275,8 +279,8 @@ impl<S: Simd> InRange<S> {
     }
 }
 
-impl<S: Simd> Reach<S> for InRange<S> {
-    const ROWS_ARE_SLOTS: bool = true;
+impl<S: Simd, const IS_STORED: bool> Reach<S> for InRange<S, IS_STORED> {
+    const ROWS_ARE_SLOTS: bool = IS_STORED;
 
     #[inline(always)]
     fn lanes(&self, simd: S, slot: u32, _: u32, offset: lanes::Vec3) -> S::mask32s {

@@ -65,8 +65,8 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     #[inline]
     pub fn along(self, ray: Ray) -> Along<'a, K, T, F> {
         Along {
+            ray: self.tree.layout.bring_ray(&ray),
             selection: self,
-            ray,
             round: Meetings::default(),
             progress: Progress::default(),
         }
@@ -147,8 +147,7 @@ impl<'a, K, T, F: Filter<K, T>> Iterator for ByDistance<'a, K, T, F> {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             if let Some((slot, distance)) = self.progress.next_item(|rank| self.round.get(rank)) {
-                let anchor = self.selection.tree.anchor(self.point);
-                return Some((self.selection.hit(slot).near(anchor), distance));
+                return Some((self.selection.tree.hit_near(slot, self.point), distance));
             }
             let (k, round) = (self.progress.next_round()?, &mut self.round);
             (self.selection).with_query(self.point, self.range, |query| query.k_nearest(k, round));
@@ -174,8 +173,10 @@ impl<'a, K, T, F: Filter<K, T>> Iterator for Along<'a, K, T, F> {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             if let Some((slot, distance)) = self.progress.next_item(|rank| self.round.get(rank)) {
-                let anchor = self.selection.tree.anchor(self.ray.at(distance));
-                return Some((self.selection.hit(slot).near(anchor), distance));
+                return Some((
+                    self.selection.tree.hit_near(slot, self.ray.at(distance)),
+                    distance,
+                ));
             }
             let k = self.progress.next_round()?;
             if k == 1 {

@@ -3,9 +3,9 @@
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-use glam::Vec3;
-
 use crate::debug::debug_by_name;
+use crate::octree::columns::out_of_line;
+use crate::octree::seams::Image;
 use crate::octree::walk::batch::{Batch, Sides};
 use crate::octree::walk::closest::Packets;
 use crate::octree::walk::cursor::Cursor;
@@ -66,6 +66,7 @@ impl Lists {
                 }
             }
         }
+        batch.find_images(sides);
         (self.unread, self.start) = (batch.filled.clone(), 0);
         true
     }
@@ -81,14 +82,25 @@ impl Lists {
         self.batch.subjects.slots[self.unread.start]
     }
 
-    /// That slot and its neighbours.
+    /// That slot, and its neighbours in `tree`.
     #[inline(always)]
-    pub fn take(&mut self) -> (u32, &[u32]) {
+    pub fn take<'a, K, T>(&mut self, tree: &'a Octree<K, T>) -> (u32, Neighbors<'_, 'a, K, T>) {
         let (me, end) = (self.peek(), self.batch.ends[self.unread.start]);
         self.unread.start += 1;
+        let list = std::mem::replace(&mut self.start, end)..end;
+        let images = if self.batch.is_at_seam {
+            &self.batch.images[list.clone()]
+        } else {
+            &[]
+        };
+        let slots = self.batch.others[list].iter();
         (
             me,
-            &self.batch.others[std::mem::replace(&mut self.start, end)..end],
+            Neighbors {
+                tree,
+                slots,
+                images,
+            },
         )
     }
 }
@@ -97,18 +109,8 @@ impl Lists {
 pub struct Neighbors<'n, 'a, K, T = ()> {
     tree: &'a Octree<K, T>,
     slots: std::slice::Iter<'n, u32>,
-    anchor: Vec3,
-}
-
-impl<'n, 'a, K, T> Neighbors<'n, 'a, K, T> {
-    #[inline(always)]
-    pub(super) fn new(tree: &'a Octree<K, T>, slots: &'n [u32], anchor: Vec3) -> Self {
-        Self {
-            tree,
-            slots: slots.iter(),
-            anchor,
-        }
-    }
+    /// The image of each, or none if they are all at home.
+    images: &'n [u32],
 }
 
 impl<'a, K, T> Iterator for Neighbors<'_, 'a, K, T> {
@@ -116,9 +118,12 @@ impl<'a, K, T> Iterator for Neighbors<'_, 'a, K, T> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.slots
-            .next()
-            .map(|&slot| Hit::new(self.tree, slot).near(self.anchor))
+        let hit = Hit::new(self.tree, *self.slots.next()?);
+        let Some(&bits) = self.images.split_off_first() else {
+            return Some(hit);
+        };
+        out_of_line();
+        Some(hit.at(Image(bits)))
     }
 
     #[inline]
@@ -133,8 +138,11 @@ impl<'a, K, T> Iterator for Neighbors<'_, 'a, K, T> {
 
     #[inline]
     fn fold<B, G: FnMut(B, Self::Item) -> B>(self, total: B, mut add: G) -> B {
-        self.slots.fold(total, |total, &slot| {
-            add(total, Hit::new(self.tree, slot).near(self.anchor))
+        self.slots.enumerate().fold(total, |total, (place, &slot)| {
+            add(
+                total,
+                Hit::new(self.tree, slot).at(Image::at(self.images, place)),
+            )
         })
     }
 }
@@ -142,9 +150,12 @@ impl<'a, K, T> Iterator for Neighbors<'_, 'a, K, T> {
 impl<K, T> DoubleEndedIterator for Neighbors<'_, '_, K, T> {
     #[inline]
     fn next_back(&mut self) -> Option<Self::Item> {
-        self.slots
-            .next_back()
-            .map(|&slot| Hit::new(self.tree, slot).near(self.anchor))
+        let hit = Hit::new(self.tree, *self.slots.next_back()?);
+        Some(
+            self.images
+                .split_off_last()
+                .map_or(hit, |&bits| hit.at(Image(bits))),
+        )
     }
 }
 

@@ -23,7 +23,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     ) -> Option<(Hit<'a, K, T>, f32)> {
         let point = self.tree.wrapped(point);
         let (slot, distance) = self.with_query(point, range, |query| query.nearest())?;
-        Some((self.hit(slot).near(self.tree.anchor(point)), distance))
+        Some((self.tree.hit_near(slot, point), distance))
     }
 
     /// The `k` nearest items at most `range` from `point`, nearest first, with their distances.
@@ -39,7 +39,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         let point = self.tree.wrapped(point);
         let mut nearest = KNearest {
             tree: self.tree,
-            anchor: self.tree.anchor(point),
+            point,
             unread: 0..0,
             ranking: Ranking::new(),
         };
@@ -72,7 +72,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
 /// The iterator of [`Selection::k_nearest`].
 pub struct KNearest<'a, K, T = ()> {
     tree: &'a Octree<K, T>,
-    anchor: Vec3,
+    point: Vec3,
     unread: Range<usize>,
     ranking: Ranking,
 }
@@ -81,7 +81,7 @@ impl<'a, K, T> KNearest<'a, K, T> {
     #[inline]
     fn get(&self, rank: usize) -> (Hit<'a, K, T>, f32) {
         let (slot, distance) = self.ranking.get(rank);
-        (Hit::new(self.tree, slot).near(self.anchor), distance)
+        (self.tree.hit_near(slot, self.point), distance)
     }
 }
 

@@ -200,14 +200,8 @@ where
         lists: &mut Lists,
         compute: &impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V,
     ) -> V {
-        let anchor = lists
-            .batch
-            .anchor(self.subjects.view().layout, lists.peek());
-        let (me, others) = lists.take();
-        compute(
-            self.subjects.hit(me),
-            Neighbors::new(self.others.tree, others, anchor),
-        )
+        let (me, others) = lists.take(self.others.tree);
+        compute(self.subjects.hit(me), others)
     }
 
     /// Searches until an item's list is ready, unless there are no more.
@@ -272,7 +266,7 @@ where
     pub(super) fn accepts_pair(&self, me: u32, other: u32) -> bool {
         let (me, mut other) = (self.subjects.hit(me), self.others.hit(other));
         if !P::PASSES_ALL && self.others.tree.layout.wrap.is_some() {
-            other = other.near(me.position());
+            other = (self.others.tree).hit_near(other.slot() as u32, me.position());
         }
         (self.others).is_target(other, &self.filter, || me.layers())
             && self.filter.accepts(me, other)

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::{Against, Filter, Select, Selection, Targets, Unfiltered};
 use crate::debug::debug_by_name;
 use crate::octree::Hit;
+use crate::octree::seams::Image;
 use crate::octree::walk::View;
 use crate::octree::walk::batch::{Batch, Sides};
 use crate::octree::walk::cursor::Cursor;
@@ -174,6 +175,7 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>, P: Targets>
             }
         }
         self.join.fill(&mut self.batch, sides);
+        self.batch.find_images(sides);
         self.unread = 0..self.batch.len();
         true
     }
@@ -188,25 +190,21 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>, P: Targets>
         self.unread
             .clone()
             .filter_map(|at| self.pair(at))
-            .fold(total, add)
+            .fold(total, |total, pair| add(total, pair))
     }
 
     /// The pair at a position in the batch, unless a filter rejects it.
     #[inline(always)]
     fn pair(&self, at: usize) -> Option<(Hit<'a, K, T>, Hit<'b, L, U>)> {
         let (subject, other) = (self.join.owners[at], self.batch.others[at]);
+        let (home, image) = (Image::HOME, Image::at(&self.batch.images, at));
         let (first, second, accepted) = match self.direction {
-            Direction::Once => (subject, other, self.first.accepts(other)),
-            Direction::FromFirst => (subject, other, self.second.accepts(other)),
-            Direction::FromSecond => (other, subject, self.first.accepts(other)),
+            Direction::Once => ((subject, home), (other, image), self.first.accepts(other)),
+            Direction::FromFirst => ((subject, home), (other, image), self.second.accepts(other)),
+            Direction::FromSecond => ((other, image), (subject, home), self.first.accepts(other)),
         };
-        let (mut first, mut second) = (self.first.hit(first), self.second.hit(second));
-        if self.batch.is_at_seam {
-            match self.direction {
-                Direction::FromSecond => first = first.near(second.position()),
-                _ => second = second.near(first.position()),
-            }
-        }
+        let first = self.first.hit(first.0).at(first.1);
+        let second = self.second.hit(second.0).at(second.1);
         let wanted = self
             .first
             .is_target(first, &self.targets, || second.layers())

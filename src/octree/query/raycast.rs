@@ -35,6 +35,6 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
 
     #[inline(always)]
     fn met(&self, meeting: Meeting) -> Hit<'a, K, T> {
-        self.hit(meeting.slot).near(meeting.anchor)
+        self.hit(meeting.slot).at(meeting.image)
     }
 }

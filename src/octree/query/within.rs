@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::{Filter, Selection};
 use crate::debug::debug_by_name;
 use crate::octree::Hit;
+use crate::octree::seams::Image;
 use crate::octree::walk::region::Scan;
 use crate::shape::Region;
 
@@ -34,7 +35,17 @@ pub struct Within<'a, K, T, F, R> {
     scan: Scan,
 }
 
-impl<K, T, F: Filter<K, T>, R: Region> Within<'_, K, T, F, R> {
+impl<'a, K, T, F: Filter<K, T>, R: Region> Within<'a, K, T, F, R> {
+    // In one function with the calls that search, a float total would be kept in memory.
+    #[inline(never)]
+    fn fold_unread<B>(&self, total: B, add: &mut impl FnMut(B, Hit<'a, K, T>) -> B) -> B {
+        let (slots, images) = (&self.scan.slots()[self.unread.clone()], self.scan.images());
+        (self.unread.clone().zip(slots))
+            .filter(|&(_, &slot)| self.selection.accepts(slot))
+            .map(|(at, &slot)| self.selection.hit(slot).at(Image::at(images, at)))
+            .fold(total, |total, hit| add(total, hit))
+    }
+
     /// Adds the slots of all the items to a list, a batch at a time.
     #[inline]
     pub(crate) fn append_slots(mut self, list: &mut Vec<u32>) {
@@ -64,7 +75,11 @@ impl<'a, K, T, F: Filter<K, T>, R: Region> Iterator for Within<'a, K, T, F, R> {
             if let Some(at) = self.unread.next() {
                 let slot = self.scan.slots()[at];
                 if self.selection.accepts(slot) {
-                    return Some(self.selection.hit(slot).near(self.scan.anchor));
+                    return Some(
+                        self.selection
+                            .hit(slot)
+                            .at(Image::at(self.scan.images(), at)),
+                    );
                 }
             } else if !self.refill() {
                 return None;
@@ -76,10 +91,7 @@ impl<'a, K, T, F: Filter<K, T>, R: Region> Iterator for Within<'a, K, T, F, R> {
     fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut total: B, mut add: G) -> B {
         loop {
             if !self.unread.is_empty() {
-                let slots = self.scan.slots()[self.unread.clone()].iter().copied();
-                let anchor = self.scan.anchor;
-                let mut add = |total, hit: Hit<'a, K, T>| add(total, hit.near(anchor));
-                total = (self.selection).fold_slots(slots, Selection::accepts, total, &mut add);
+                total = self.fold_unread(total, &mut add);
             }
             if !self.refill() {
                 return total;

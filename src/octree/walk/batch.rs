@@ -10,7 +10,6 @@ use super::View;
 use crate::octree::blocks::Items;
 use crate::octree::layout::Layout;
 use crate::octree::node::{LEAF, NONE};
-use crate::octree::wrap::AT_HOME;
 use crate::shape::{Aabb, Boxes, Rounded};
 use crate::simd::{LANES, load};
 
@@ -182,6 +181,8 @@ pub(in crate::octree) struct Batch {
     pub others: Vec<u32>,
     /// Whether any of those may be across a seam from its subject.
     pub is_at_seam: bool,
+    /// Then, the bits of each one's image.
+    pub images: Vec<u32>,
 }
 
 impl Batch {
@@ -192,13 +193,23 @@ impl Batch {
         &mut self.subjects
     }
 
-    /// The anchor for the neighbours of a subject in `layout`.
-    #[inline(always)]
-    pub fn anchor(&self, layout: &Layout, subject: u32) -> Vec3 {
+    /// Lists which image each of the others is, unless they are all at home.
+    #[inline]
+    pub fn find_images(&mut self, sides: Sides<'_>) {
+        self.images.clear();
         if self.is_at_seam {
-            layout.columns.center(subject)
-        } else {
-            AT_HOME
+            self.find_images_at_seam(sides);
+        }
+    }
+
+    fn find_images_at_seam(&mut self, sides: Sides<'_>) {
+        self.images.resize(self.len(), 0);
+        let mut start = 0;
+        for subject in self.filled.clone() {
+            let list = std::mem::replace(&mut start, self.ends[subject])..self.ends[subject];
+            let anchor = sides.subjects.columns.center(self.subjects.slots[subject]);
+            let layout = sides.others.layout;
+            layout.find_images(&self.others[list.clone()], anchor, &mut self.images[list]);
         }
     }
 

@@ -46,6 +46,16 @@ impl Lens {
         }
     }
 
+    /// Shows the compiler that it is for round items alone, so that it drops the work for seams.
+    #[inline(always)]
+    pub fn without_seams(self) -> Self {
+        Self {
+            seams: None,
+            is_round: true,
+            ..self
+        }
+    }
+
     /// Boxes that are no farther from the query than any image that it sees of the nodes' items.
     #[inline(always)]
     pub fn nodes<F: Real>(&self, nodes: &Boxes<F>) -> Boxes<F> {
@@ -110,10 +120,14 @@ impl Lens {
 }
 
 /// The images of some `nodes`, grown by `slack` and by the rounding of the nodes' own coordinates.
+/// An axis with no slack is one that they have not moved along.
 #[inline(always)]
 pub(super) fn loosened<F: Real>(images: &Boxes<F>, nodes: &Boxes<F>, slack: Vec3) -> Boxes<F> {
     let mut loose = *images;
     for axis in 0..3 {
+        if slack[axis] == 0.0 {
+            continue;
+        }
         let (min, max) = (nodes.min[axis], nodes.max[axis]);
         let slack = (min.magnitude() + max.magnitude()) * min.like(ERROR) + min.like(slack[axis]);
         (loose.min[axis], loose.max[axis]) = (loose.min[axis] - slack, loose.max[axis] + slack);

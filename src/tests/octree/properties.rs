@@ -4,6 +4,7 @@ use fastrand::Rng;
 use hecs_spatial::{Aabb, SimdLevel};
 use scenes::Body;
 
+use super::oracle::space::Space;
 use super::oracle::{self, Oracle};
 use crate::stress;
 
@@ -58,10 +59,21 @@ fn round_and_wrapped_scenes_match_the_oracle() {
 #[test]
 fn two_unrelated_trees_match_the_oracle() {
     for_each_seed(200, |rng, level| {
-        let scenes = [size(rng), size(rng)].map(|count| match rng.bool() {
+        let mut scenes = [size(rng), size(rng)].map(|count| match rng.bool() {
             true => (scenes::random(rng, count), None),
             false => round_or_wrapped(rng, count),
         });
+        // Items of one index must lie within a few hundred periods of the other's box.
+        for (own, other) in [(0, 1), (1, 0)] {
+            let trees = [own, other].map(|i| oracle::build(&scenes[i].0, scenes[i].1, level));
+            let given = scenes[other].0.iter().map(|body| body.bounds.center());
+            let mut centers = given.chain(trees[1].iter().map(|hit| hit.position()));
+            let is_near = centers.all(|center| Space(Some(&trees[0])).is_near(center));
+            drop(centers);
+            if !is_near {
+                scenes[own].1 = None;
+            }
+        }
         let trees = scenes
             .each_ref()
             .map(|(bodies, wrap)| oracle::build(bodies, *wrap, level));

@@ -108,6 +108,14 @@ fn a_world_one_item_wide_has_no_pairs_and_a_ray_comes_round() {
             .map(|(hit, to)| (hit.position().x, hit.normal(ray), to)),
     );
     assert_eq!(found, [(15.0, Vec3::NEG_X, 7.0)]);
+    let from_afar = |x: f32| {
+        tree.raycast(Ray::new([x, 5.0], [1.0, 0.0], 9.0))
+            .map(|(hit, to)| (hit.position().x, to))
+    };
+    assert_eq!(
+        [-2993.0, 1e6 + 7.0].map(from_afar),
+        [Some((-2985.0, 7.0)), Some((15.0, 7.0))]
+    );
     // It climbs by a twentieth of a unit on each lap, or by too little to arrive.
     let climbing = |slope: f32| tree.raycast(Ray::new([5.0, 2.0], [1.0, slope], f32::INFINITY));
     assert!(climbing(0.005).is_some_and(|(hit, _)| [405.0, 415.0].contains(&hit.position().x)));

@@ -4,6 +4,7 @@
 use glam::{DVec3, Vec3, Vec3A};
 
 use super::cast::{Cast, Exact, Meeting};
+use crate::octree::seams::Image;
 use crate::octree::walk::View;
 use crate::octree::wrap::{Images, Wrap};
 use crate::shape::Ray;
@@ -23,9 +24,7 @@ pub(super) fn raycast(
     ray: &Ray,
     exact: Option<Exact<'_>>,
 ) -> Option<Meeting> {
-    // So far out, an `f32` cannot tell one image from the next.
-    let is_lost = (Vec3A::from(ray.origin()).abs() * wrap.seams.inverse).max_element() > 1e8;
-    if ray.max_distance < 0.0 || is_lost {
+    if ray.max_distance < 0.0 {
         return None;
     }
     let lap = Vec3A::from(ray.direction())
@@ -33,7 +32,7 @@ pub(super) fn raycast(
         .dot(wrap.seams.inverse)
         .recip()
         .min(f32::MAX);
-    let mut ray = *ray;
+    let mut ray = view.layout.bring_ray(ray);
     ray.max_distance = ray.max_distance.min(lap * LAPS as f32);
     let mut cast = Cast::new(&ray, exact);
     cast.at_home(view);
@@ -59,7 +58,7 @@ pub(super) fn raycast(
                 let margin = (wrap.items.size() + shift.abs()) * 1e-3 + wrap.items.max.abs() * 1e-6;
                 let hit = ray.hit_box(wrap.items.grown(margin).moved(shift));
                 if hit.is_some_and(|distance| distance <= cast.limit()) {
-                    cast.at_image(view, shift);
+                    cast.at_image(view, Image::new(periods.as_vec3().into()), shift);
                 }
             }
         }

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BinaryHeap};
 
+use super::best::Few;
 use super::cast::{Meeting, raycast};
 use super::distance::{Distance, Found};
+use super::first_boxes::first_boxes;
 use super::laps::stays_clear;
 use crate::octree::walk::{Accept, View};
 use crate::shape::Ray;
+use crate::simd::LANES;
 
 /// Items that a ray hits, first hit first. Each is there once, however many of its images are hit.
 #[derive(Clone, Default)]
@@ -28,6 +31,18 @@ impl Meetings {
     pub fn find(&mut self, view: View<'_>, ray: &Ray, k: usize, accept: Accept<'_>) {
         self.0.clear();
         self.0.reserve(k.min(view.layout.len).min(512) + 1);
+        let is_simple = view.layout.is_plain() && accept.is_none() && !ray.is_sweep();
+        if is_simple && k <= LANES && view.layout.len > 0 {
+            let bound = Distance::admitting(ray.max_distance);
+            let Few {
+                distances: [distances],
+                slots: [slots],
+                ..
+            } = first_boxes(view, ray, Few::new(k, bound));
+            let count = distances.count_below(bound).min(k);
+            return (self.0)
+                .extend((0..count).map(|rank| Found::new(distances.get(rank), slots[rank])));
+        }
         let mut best = BinaryHeap::from(std::mem::take(&mut self.0));
         let mut seen = (!stays_clear(view, ray)).then(BTreeMap::new);
         let mut keep = |Meeting { slot, distance, .. }| {

@@ -3,10 +3,12 @@
 mod best;
 mod cast;
 mod distance;
+mod first_boxes;
 mod laps;
 mod meetings;
 mod nearest;
 mod packet;
+mod targets;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
@@ -16,7 +18,7 @@ use super::View;
 use crate::octree::node::{FANOUT, LEAF, Node};
 use crate::prefetch::prefetch_run;
 use crate::shape::{Aabb, Boxes};
-use crate::simd::{LANES, bits, counting_from, load};
+use crate::simd::{LANES, apart_if, bits, counting_from, is_rare, load};
 
 pub(in crate::octree) use cast::{Meeting, raycast};
 use distance::{Distance, Distances};
@@ -25,10 +27,34 @@ pub(in crate::octree) use meetings::Meetings;
 pub(in crate::octree) use nearest::{NearestQuery, Ranking};
 pub(in crate::octree) use packet::Packets;
 
+/// How much code a probe's steps are. The walk has each step in several places.
+#[derive(Clone, Copy)]
+enum Size {
+    Small,
+    /// Large, but asked for often enough to be worth those copies.
+    Common,
+    /// The steps are functions of their own, which saves build time.
+    Large,
+}
+
+impl Size {
+    const fn large(is_common: bool) -> Self {
+        if is_common { Self::Common } else { Self::Large }
+    }
+
+    #[inline(always)]
+    fn is_apart<S: Simd>(self) -> bool {
+        matches!(self, Self::Large) || (matches!(self, Self::Common) && is_rare::<S>())
+    }
+}
+
 /// A search whose bound shrinks as it finds things.
 trait Probe<S: Simd> {
     /// Whether to prefetch the next leaf. That pays when scanning one takes less time than a miss.
     const LOOKS_AHEAD: bool = false;
+    const SIZE: Size = Size::Small;
+    /// Whether `narrow` is a large step too.
+    const NARROWS_APART: bool = false;
 
     /// For each box, the least distance of anything inside.
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S>;
@@ -67,7 +93,7 @@ fn search<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, point: Option<Vec3>, pr
     if point.is_some() && leaves >> home & 1 != 0 {
         distances = distances.except(counting_from(simd, 0).simd_eq(home as u32));
         prefetch_next(view, node, distances, probe);
-        probe.scan(simd, view, node, home);
+        scan(simd, view, node, home, probe);
     }
     // From a point, the parts that hold changes are each entered by key, not from the root.
     let keys = &view.layout.keys;
@@ -122,7 +148,7 @@ fn search_below<S: Simd>(
             match nodes.get(node.children[lane] as usize) {
                 None => {
                     prefetch_next(view, node, distances, probe);
-                    probe.scan(simd, view, node, lane);
+                    scan(simd, view, node, lane, probe);
                 }
                 Some(child) => {
                     if std::ptr::eq(node, top) {
@@ -164,8 +190,25 @@ fn prefetch_next<S: Simd, P: Probe<S>>(
 }
 
 #[inline(always)]
-fn narrowed<S: Simd>(node: &Node, distances: Distances<S>, probe: &impl Probe<S>) -> Distances<S> {
-    match probe.narrow(node, distances.below(probe.bound())) {
+fn scan<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, node: &Node, lane: usize, probe: &mut P) {
+    apart_if(
+        P::SIZE.is_apart::<S>(),
+        simd,
+        #[inline(always)]
+        || probe.scan(simd, view, node, lane),
+    )
+}
+
+#[inline(always)]
+fn narrowed<S: Simd, P: Probe<S>>(node: &Node, distances: Distances<S>, probe: &P) -> Distances<S> {
+    let lanes = distances.below(probe.bound());
+    let narrowed = apart_if(
+        P::NARROWS_APART,
+        lanes.token(),
+        #[inline(always)]
+        || probe.narrow(node, lanes),
+    );
+    match narrowed {
         Some(lanes) => distances.only(lanes),
         None => distances,
     }
@@ -173,9 +216,13 @@ fn narrowed<S: Simd>(node: &Node, distances: Distances<S>, probe: &impl Probe<S>
 
 /// The distance to each child.
 #[inline(always)]
-fn measure<S: Simd>(simd: S, view: View<'_>, node: &Node, probe: &impl Probe<S>) -> Distances<S> {
-    let distances = probe.distances(&node.boxes(simd));
-    distances.only(node.on_layers(simd, view.mask))
+fn measure<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, node: &Node, probe: &P) -> Distances<S> {
+    apart_if(
+        P::SIZE.is_apart::<S>(),
+        simd,
+        #[inline(always)]
+        || (probe.distances(&node.boxes(simd))).only(node.on_layers(simd, view.mask)),
+    )
 }
 
 #[inline(always)]

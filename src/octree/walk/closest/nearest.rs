@@ -8,7 +8,7 @@ use glam::Vec3A;
 
 use super::best::{Best, Few, LeafDistances, Many, One};
 use super::distance::{Distance, Distances, Found, StoredDistances};
-use super::{Probe, search};
+use super::{Probe, Size, search};
 use crate::octree::blocks::Items;
 use crate::octree::node::{NONE, Node};
 use crate::octree::seams::Seams;
@@ -130,21 +130,37 @@ impl NearestQuery<'_> {
         Rounded { core, radius }
     }
 
-    /// Searches as if there were no seams, and again if one turns out to be near enough to matter.
     #[inline(always)]
     fn run<B: Best>(&self, start: impl Fn() -> B) -> B {
-        let layout = self.view.layout;
-        let best = if self.radius > 0.0 || layout.columns.has_radii() {
-            self.run_through(None, start())
+        if self.view.layout.is_plain() && self.radius == 0.0 {
+            self.run_plain(start())
+        } else {
+            self.run_any(&start)
+        }
+    }
+
+    /// Allows for the seams that are close by, and searches again if another turns out to matter.
+    #[inline(never)]
+    fn run_any<B: Best>(&self, start: &dyn Fn() -> B) -> B {
+        let (layout, bounds) = (self.view.layout, self.shape().bounds());
+        let Some(wrap) = &layout.wrap else {
+            return self.run_through(None, start());
+        };
+        let share = if B::SPANS_LEAVES {
+            1.0 / 32.0
+        } else {
+            1.0 / 80.0
+        };
+        let likely = (wrap.seams.period * share).min(Vec3A::splat(self.range));
+        let seams = wrap.seams_in(Some(bounds.grown(likely.into())));
+        let best = if seams.is_some() || self.radius > 0.0 || layout.columns.has_radii() {
+            self.run_through(seams, start())
         } else {
             self.run_plain(start())
         };
-        let Some(wrap) = &layout.wrap else {
-            return best;
-        };
-        match wrap.seams_in(best.bound().reach(self.shape().bounds())) {
-            None => best,
-            seams => self.run_through(seams, start()),
+        match wrap.seams_in(best.bound().reach(bounds)) {
+            Some(needed) if !needed.is_among(seams) => self.run_through(Some(needed), start()),
+            _ => best,
         }
     }
 
@@ -154,7 +170,9 @@ impl NearestQuery<'_> {
             Lens::new(self.view.layout, seams, self.shape()),
             self.shape().bounds(),
         );
-        run_kernel!([self.view.layout], points if B::COMMON && self.is_plain(), |simd, GENERAL| {
+        let among_balls = seams.is_none() && self.is_simple();
+        run_kernel!([self.view.layout], points if B::COMMON && among_balls, |simd, GENERAL| {
+            let lens = if GENERAL { lens } else { lens.without_seams() };
             let plain = Nearest::<B, GENERAL> { query: self, best };
             let mut probe = NearestThrough { plain, lens, bounds };
             search(simd, self.view, Some(self.from[0].into()), &mut probe);
@@ -164,7 +182,7 @@ impl NearestQuery<'_> {
 
     /// Whether it is from a point, and leaves nothing out.
     #[inline(always)]
-    fn is_plain(&self) -> bool {
+    fn is_simple(&self) -> bool {
         self.accept.is_none()
             && self.except == NONE
             && self.from[0] == self.from[1]
@@ -173,7 +191,7 @@ impl NearestQuery<'_> {
 
     #[inline(always)]
     fn run_plain<B: Best>(&self, best: B) -> B {
-        run_kernel!([self.view.layout], points if B::COMMON && self.is_plain(), |simd, GENERAL| {
+        run_kernel!([self.view.layout], points if B::COMMON && self.is_simple(), |simd, GENERAL| {
             let mut probe = Nearest::<B, GENERAL> { query: self, best };
             search(simd, self.view, Some(self.from[0].into()), &mut probe);
             probe.best
@@ -261,7 +279,7 @@ impl<B: Best, const GENERAL: bool> Nearest<'_, B, GENERAL> {
     }
 }
 
-/// The same search, through a lens. `GENERAL` is then false among balls too.
+/// The same search, through a lens. `GENERAL` is then false among balls, clear of any seam.
 struct NearestThrough<'a, B, const GENERAL: bool> {
     plain: Nearest<'a, B, GENERAL>,
     lens: Lens,
@@ -269,6 +287,7 @@ struct NearestThrough<'a, B, const GENERAL: bool> {
 }
 
 impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for NearestThrough<'_, B, GENERAL> {
+    const SIZE: Size = Size::large(!GENERAL);
     const LOOKS_AHEAD: bool = B::SPANS_LEAVES;
 
     #[inline(always)]
@@ -288,6 +307,16 @@ impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for NearestThrough<'_, B, G
     #[inline(always)]
     fn bound(&self) -> Distance {
         self.plain.best.bound()
+    }
+
+    #[inline(always)]
+    fn reach(&self) -> Option<Aabb> {
+        let is_stored = self.lens.seams.is_none() && self.plain.query.radius == 0.0;
+        self.plain
+            .best
+            .bound()
+            .reach(self.bounds)
+            .filter(|_| is_stored)
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use glam::Vec3;
 
 use super::distance::{Distance, Distances, StoredDistances};
 use super::nearest::{NearestQuery, Ranking};
-use super::{Probe, search};
+use super::{Probe, Size, search};
 use crate::memory::grow;
 use crate::octree::blocks::{Block, Items};
 use crate::octree::node::{FANOUT, LEAF, Node};
@@ -99,8 +99,8 @@ impl Packets {
             let (sides, group) = ((sides, seams), group.clone());
             batch.is_at_seam = seams.is_some();
             if seams.is_some() || sides.0.have_radii() {
-                run_kernel!([others, subjects], |simd, BOXES| {
-                    self.packet::<_, BOXES, true>(simd, batch, sides, group, accept)
+                dispatch!(others.level, simd => {
+                    self.packet::<_, true, true>(simd, batch, sides, group, accept)
                 })
             } else {
                 run_kernel!([others, subjects], |simd, BOXES| {
@@ -200,7 +200,6 @@ impl Packets {
         let mut packet = Packet::<S, BOXES, LENS> {
             lanes,
             radii,
-            lane_bounds: if LENS { lanes.rounded(radii) } else { lanes },
             lens: Lens::new(sides.others.layout, seams, all),
             all,
             is_ambiguous: false,
@@ -243,10 +242,9 @@ fn spans_many_leaves<S: Simd>(simd: S, view: View<'_>, bounds: Aabb) -> bool {
 }
 
 struct Packet<'a, S: Simd, const BOXES: bool, const LENS: bool> {
-    /// The subjects' cores, radii and bounds.
+    /// The subjects' cores and radii.
     lanes: Boxes<f32x16<S>>,
     radii: f32x16<S>,
-    lane_bounds: Boxes<f32x16<S>>,
     /// Used only with `LENS`, as is a shape that holds all the subjects.
     lens: Lens,
     all: Rounded,
@@ -264,6 +262,9 @@ struct Packet<'a, S: Simd, const BOXES: bool, const LENS: bool> {
 }
 
 impl<S: Simd, const BOXES: bool, const LENS: bool> Probe<S> for Packet<'_, S, BOXES, LENS> {
+    const SIZE: Size = if LENS { Size::Common } else { Size::Small };
+    const NARROWS_APART: bool = LENS;
+
     #[inline(always)]
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {
         let from = self.bounds.corners().splat(boxes.min[0]);
@@ -374,14 +375,15 @@ impl<S: Simd, const BOXES: bool, const LENS: bool> Packet<'_, S, BOXES, LENS> {
     #[inline(always)]
     fn wants(&self, child: Boxes<f32>, bounds: Distances<S>) -> bool {
         let child = child.splat(self.lanes.min[0]);
-        let distances = if LENS {
-            self.lens
-                .least_squared(child.gap_squared(&self.lane_bounds), &child)
-        } else if BOXES {
+        let mut distances = if BOXES {
             child.gap_squared(&self.lanes)
         } else {
             child.gap_squared_to(self.lanes.min)
         };
+        if LENS {
+            distances =
+                (self.lens).squared_gap(self.lens.least_squared(distances, &child), self.radii);
+        }
         Distances::of(distances).below_each(bounds).any_true()
     }
 

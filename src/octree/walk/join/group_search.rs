@@ -126,11 +126,14 @@ impl GroupSearch {
         let (slots, leaves) = (&subjects.slots[some.clone()], self.nearby.leaves());
         let most = leaves.len() * LEAF + LANES;
         let sifted = self.sifted.lanes(simd, leaves);
-        let seams = lens.and_then(|lens| Some((lens.seams?, lens.anchor)));
-        if !BOXES && S::f32s::LEN == LANES && groups.limit.is_some() && seams.is_none() {
+        let others = Others {
+            has_masks: BOXES || S::f32s::LEN != LANES || groups.limit.is_none(),
+            images: lens.and_then(|lens| Some((lens.seams.as_ref()?, lens.anchor))),
+        };
+        if !others.has_masks {
             return groups.push(
                 sides,
-                (slots, Others::Candidates),
+                (slots, others),
                 most,
                 #[inline(always)]
                 |out, _| list(simd, sifted, out),
@@ -140,9 +143,6 @@ impl GroupSearch {
         let len = list(simd, sifted, &mut self.candidates);
         let limits = load(simd, &self.limits, some.start);
         self.mark::<S, BOXES>(simd, (slots, limits), (sides, lens), len);
-        let others = seams.as_ref().map_or(Others::Marked, |(seams, anchor)| {
-            Others::Images(seams, *anchor)
-        });
         self.keep_marked(simd, (slots, others), sides, len, groups);
     }
 

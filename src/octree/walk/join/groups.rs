@@ -30,13 +30,11 @@ struct Extent {
 
 /// What the others of a new group are.
 #[derive(Clone, Copy)]
-pub(super) enum Others<'a> {
-    /// Items to be tested against [`Groups::limit`].
-    Candidates,
-    /// Neighbours, each with its lanes.
-    Marked,
-    /// The same, at their images that are nearest to an anchor.
-    Images(&'a Seams, Vec3),
+pub(super) struct Others<'a> {
+    /// Whether they are neighbours, each with its lanes, and not candidates for [`Groups::limit`].
+    pub has_masks: bool,
+    /// At a seam, they are the images that are nearest to an anchor.
+    pub images: Option<(&'a Seams, Vec3)>,
 }
 
 /// Groups, one after another. Each of their subjects and others is an *entry*.
@@ -76,6 +74,8 @@ pub(in crate::octree) struct Group<'a> {
     /// For each other, a slot that will be read soon after it, or else any number.
     pub upcoming: &'a [u32],
     pub limit: Option<f32>,
+    /// Whether positions are read from the tree, so that rows are slots.
+    pub is_stored: bool,
 }
 
 impl Groups {
@@ -145,6 +145,7 @@ impl Groups {
                     upcoming: &self.slots[others.start + AHEAD..others.end + AHEAD],
                     lanes: &self.lanes[others],
                     limit: self.limit.filter(|_| !extent.has_masks),
+                    is_stored: centers.is_none(),
                 }
             },
         )
@@ -189,19 +190,19 @@ impl Groups {
                 &mut self.slots[first..][..most],
                 &mut self.lanes[first..][..most],
             );
-        let has_centers = sides.have_boxes() || matches!(others, Others::Images(..));
+        let has_centers = sides.have_boxes() || others.images.is_some();
         self.extents.push(Extent {
             start,
             subjects: subjects.len(),
             end,
             centers: has_centers.then_some(self.centers[0].len()),
-            has_masks: !matches!(others, Others::Candidates),
+            has_masks: others.has_masks,
         });
         if has_centers {
             self.add_centers(&sides.subjects.columns, start..first);
             self.add_centers(&sides.others.layout.columns, first..end);
         }
-        if let Others::Images(seams, anchor) = others {
+        if let Some((seams, anchor)) = others.images {
             let len = self.centers[0].len();
             self.move_centers(len - (end - first)..len, seams, anchor);
         }
@@ -220,17 +221,15 @@ impl Groups {
     fn add_centers(&mut self, columns: &Columns, entries: Range<usize>) {
         let len = self.centers[0].len() + entries.len();
         self.rows.extend(self.rows.len() as u32..len as u32);
+        let slots = &self.slots[entries];
         for (axis, centers) in self.centers.iter_mut().enumerate() {
-            let lower = &columns.lower[axis][..];
-            let upper = if columns.has_boxes() {
-                &columns.upper[axis][..]
+            let (lower, upper) = (&columns.lower[axis][..], &columns.upper[axis][..]);
+            let slots = slots.iter().map(|&slot| slot as usize);
+            if columns.has_boxes() {
+                centers.extend(slots.map(|slot| (lower[slot] + upper[slot]) * 0.5));
             } else {
-                lower
-            };
-            let slots = self.slots[entries.clone()]
-                .iter()
-                .map(|&slot| slot as usize);
-            centers.extend(slots.map(|slot| (lower[slot] + upper[slot]) * 0.5));
+                centers.extend(slots.map(|slot| lower[slot]));
+            }
         }
     }
 
@@ -243,7 +242,10 @@ impl Groups {
             let others = &batch.others[done..ends[ends.len() - 1]];
             // Each list has an anchor of its own. With no seams, `push` moves nothing.
             let wrap = (sides.others.layout.wrap.as_ref()).filter(|_| batch.is_at_seam);
-            let kind = wrap.map_or(Others::Marked, |_| Others::Images(&Seams::NONE, Vec3::ZERO));
+            let kind = Others {
+                has_masks: true,
+                images: wrap.map(|_| (&Seams::NONE, Vec3::ZERO)),
+            };
             self.push(sides, (subjects, kind), others.len(), |slots, lanes| {
                 slots.copy_from_slice(others);
                 let mut start = 0;
@@ -260,7 +262,7 @@ impl Groups {
                     .zip(ends.iter().map(|end| first + end - done))
                 {
                     let rows = std::mem::replace(&mut start, end)..end;
-                    self.move_centers(rows, &wrap.seams, batch.anchor(sides.subjects, slot));
+                    self.move_centers(rows, &wrap.seams, sides.subjects.columns.center(slot));
                 }
             }
             done += others.len();

@@ -10,6 +10,7 @@ use crate::octree::node::{FANOUT, LEAF};
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::region::{Runs, Walk};
 use crate::shape::squared_limit;
+use crate::simd::apart_if;
 
 /// Subjects that are near more leaves than this are split, if that could help.
 const CROWDED: usize = 128;
@@ -84,15 +85,28 @@ impl Nearby {
         sides: Sides<'_>,
         later_only: bool,
     ) -> bool {
-        let (least, radius) = subjects.radius_range(simd, 0..subjects.len);
-        let is_likely = least == radius
-            && subjects.len >= WORTH_SHARING
-            && subjects.masks.is_none()
-            && subjects.slots[0] < sides.subjects.first_changed();
-        self.limit = finite_limit(radius);
-        let around = (subjects.parent, self.limit);
-        is_likely
-            && (self.surroundings).find::<S, LENS>(simd, &mut self.walk, sides, around, later_only)
+        apart_if(
+            LENS,
+            simd,
+            #[inline(always)]
+            || {
+                let (least, radius) = subjects.radius_range(simd, 0..subjects.len);
+                let is_likely = least == radius
+                    && subjects.len >= WORTH_SHARING
+                    && subjects.masks.is_none()
+                    && subjects.slots[0] < sides.subjects.first_changed();
+                self.limit = finite_limit(radius);
+                let around = (subjects.parent, self.limit);
+                is_likely
+                    && (self.surroundings).find::<S, LENS>(
+                        simd,
+                        &mut self.walk,
+                        sides,
+                        around,
+                        later_only,
+                    )
+            },
+        )
     }
 
     /// That of some of the subjects whose leaves were last found or shared.
@@ -104,8 +118,15 @@ impl Nearby {
         sides: Sides<'_>,
         some: Range<usize>,
     ) -> Vicinity<LENS> {
-        let shape = subjects.shape::<S, BOXES, LENS>(simd, sides.subjects, some);
-        Vicinity::new(sides.others.layout, shape, self.limit)
+        apart_if(
+            LENS,
+            simd,
+            #[inline(always)]
+            || {
+                let shape = subjects.shape::<S, BOXES, LENS>(simd, sides.subjects, some);
+                Vicinity::new(sides.others.layout, shape, self.limit)
+            },
+        )
     }
 
     /// After [`share`](Self::share), lists the leaves near some of those subjects.
@@ -116,7 +137,12 @@ impl Nearby {
         near: Vicinity<LENS>,
         after: Option<u32>,
     ) {
-        self.len = (self.surroundings).pick(simd, (near, after), &mut self.leaves);
+        self.len = apart_if(
+            LENS,
+            simd,
+            #[inline(always)]
+            || (self.surroundings).pick(simd, (near, after), &mut self.leaves),
+        );
     }
 
     /// Lists the leaves near the subjects from `first` on. Returns where those subjects end, and
@@ -144,6 +170,39 @@ impl Nearby {
     /// [`find`](Self::find), by a walk of their own.
     #[inline(always)]
     pub fn walk<S: Simd, const BOXES: bool, const LENS: bool>(
+        &mut self,
+        simd: S,
+        subjects: &Subjects,
+        sides: Sides<'_>,
+        first: usize,
+        scope: Scope,
+    ) -> (usize, Vicinity<LENS>) {
+        if LENS {
+            return self.walk_apart(simd, subjects, sides, first, scope);
+        }
+        self.walk_here::<S, BOXES, LENS>(simd, subjects, sides, first, scope)
+    }
+
+    /// One copy serves every pass that has a lens.
+    #[inline(always)]
+    fn walk_apart<S: Simd, const LENS: bool>(
+        &mut self,
+        simd: S,
+        subjects: &Subjects,
+        sides: Sides<'_>,
+        first: usize,
+        scope: Scope,
+    ) -> (usize, Vicinity<LENS>) {
+        apart_if(
+            true,
+            simd,
+            #[inline(always)]
+            || self.walk_here::<S, true, LENS>(simd, subjects, sides, first, scope),
+        )
+    }
+
+    #[inline(always)]
+    fn walk_here<S: Simd, const BOXES: bool, const LENS: bool>(
         &mut self,
         simd: S,
         subjects: &Subjects,

@@ -16,7 +16,7 @@ use crate::octree::node::LEAF;
 use crate::octree::walk::View;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::region::Test;
-use crate::simd::{LANES, bits};
+use crate::simd::{LANES, apart_if, bits};
 
 /// For each leaf, a bit for each item.
 #[derive(Clone, Default)]
@@ -42,7 +42,13 @@ impl Sifted {
                 None => nearby.vicinity::<S, BOXES, LENS>(simd, subjects, sides, some.clone()),
             };
             let search = (vicinity, after, some.len() > 1);
-            if self.sift::<S, BOXES, LENS>(simd, sides.others, nearby.leaves(), search) {
+            let agree = apart_if(
+                LENS,
+                simd,
+                #[inline(always)]
+                || self.sift::<S, BOXES, LENS>(simd, sides.others, nearby.leaves(), search),
+            );
+            if agree {
                 return (some.end, vicinity);
             }
             some.end = some.start + some.len() / 3 + usize::from(some.len() == 2);

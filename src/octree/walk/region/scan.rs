@@ -13,7 +13,6 @@ use crate::octree::node::LEAF;
 use crate::octree::walk::closest::{Meetings, stays_clear};
 use crate::octree::walk::lens::Lens;
 use crate::octree::walk::{View, run_kernel};
-use crate::octree::wrap::AT_HOME;
 use crate::shape::{Aabb, Ray, Region, Rounded, Shape, Sphere};
 use crate::simd::{LANES, append, counting_from};
 
@@ -31,8 +30,8 @@ pub(in crate::octree) struct Scan {
     runs: Runs<[u32; FOUND]>,
     unscanned: Range<usize>,
     slots: [u32; BATCH],
-    /// The items of the last batch are at their images nearest to this.
-    pub anchor: Vec3,
+    /// At a seam, a batch has only the first half of `slots`, and its images have the rest.
+    is_at_seam: bool,
     /// A ray that crosses a seam finds all its items at once, so that none comes twice.
     meetings: Meetings,
 }
@@ -47,7 +46,7 @@ impl Scan {
             runs: Runs::new(),
             unscanned: 0..0,
             slots: [0; BATCH],
-            anchor: AT_HOME,
+            is_at_seam: false,
             meetings: Meetings::default(),
         }
     }
@@ -56,6 +55,16 @@ impl Scan {
     #[inline(always)]
     pub fn slots(&self) -> &[u32; BATCH] {
         &self.slots
+    }
+
+    /// The bits of their images, or nothing if they are all at home.
+    #[inline(always)]
+    pub fn images(&self) -> &[u32] {
+        if self.is_at_seam {
+            &self.slots[BATCH / 2..]
+        } else {
+            &[]
+        }
     }
 
     /// Finds the next batch, and returns its length: 0 at the end.
@@ -74,16 +83,28 @@ impl Scan {
 
     fn shape_batch(&mut self, view: View<'_>, shape: Shape<'_>) -> usize {
         match shape {
-            Shape::Sphere(sphere) => self.sphere_batch(view, *sphere),
-            Shape::Aabb(aabb) => self.aabb_batch(view, *aabb),
+            Shape::Sphere(sphere) if view.layout.is_plain() => self.plain_sphere(view, sphere),
+            Shape::Sphere(sphere) => self.any_sphere(view, *sphere),
+            Shape::Aabb(aabb) if view.layout.is_plain() => self.plain_aabb(view, aabb),
+            Shape::Aabb(aabb) => self.any_aabb(view, *aabb),
             Shape::Frustum(frustum) => self.batch(view, frustum, || frustum.bounds()),
             Shape::Ray(ray) if stays_clear(view, ray) => self.ray_batch(view, ray),
             Shape::Ray(ray) => self.next_meeting(view, ray),
         }
     }
 
-    #[inline(always)]
-    fn sphere_batch(&mut self, view: View<'_>, mut sphere: Sphere) -> usize {
+    #[inline(never)]
+    fn plain_sphere(&mut self, view: View<'_>, sphere: &Sphere) -> usize {
+        self.batch(view, *sphere, || sphere.bounds())
+    }
+
+    #[inline(never)]
+    fn plain_aabb(&mut self, view: View<'_>, aabb: &Aabb) -> usize {
+        self.batch(view, *aabb, || Some(*aabb))
+    }
+
+    #[inline(never)]
+    fn any_sphere(&mut self, view: View<'_>, mut sphere: Sphere) -> usize {
         let mut seams = None;
         if let Some(wrap) = &view.layout.wrap {
             sphere.center = wrap.bring_point(sphere.center);
@@ -91,41 +112,60 @@ impl Scan {
                 return 0;
             }
             seams = wrap.seams_in(sphere.bounds());
-            self.anchor = seams.map_or(AT_HOME, |_| sphere.center);
         }
         if seams.is_none() && !view.layout.columns.has_radii() {
-            return self.batch(view, sphere, || sphere.bounds());
+            return self.plain_sphere(view, &sphere);
         }
         let lens = Lens::new(
             view.layout,
             seams,
             Rounded::sharp(Aabb::point(sphere.center)),
         );
-        self.batch(view, Through(lens, sphere), || {
-            sphere.bounds().filter(|_| seams.is_none())
-        })
+        self.batch_through(view, Through(lens, sphere), sphere.bounds())
+    }
+
+    #[inline(never)]
+    fn any_aabb(&mut self, view: View<'_>, mut aabb: Aabb) -> usize {
+        let (mut seams, mut anchor) = (None, Vec3::ZERO);
+        if let Some(wrap) = &view.layout.wrap {
+            (aabb, anchor) = wrap.bring_query(aabb);
+            seams = wrap.seams_in(Some(aabb));
+        }
+        if seams.is_none() && !view.layout.columns.has_radii() {
+            return self.plain_aabb(view, &aabb);
+        }
+        let mut lens = Lens::new(view.layout, seams, Rounded::sharp(aabb));
+        lens.anchor = anchor;
+        self.batch_through(view, Through(lens, aabb), Some(aabb))
     }
 
     #[inline(always)]
-    fn aabb_batch(&mut self, view: View<'_>, mut aabb: Aabb) -> usize {
-        let mut seams = None;
-        if let Some(wrap) = &view.layout.wrap {
-            let anchor;
-            (aabb, anchor) = wrap.bring_query(aabb);
-            seams = wrap.seams_in(Some(aabb));
-            self.anchor = seams.map_or(AT_HOME, |_| anchor);
+    fn batch_through<R>(
+        &mut self,
+        view: View<'_>,
+        region: Through<R>,
+        bounds: Option<Aabb>,
+    ) -> usize
+    where
+        Through<R>: Test,
+    {
+        let (Lens { seams, anchor, .. }, bounds) =
+            (region.0, bounds.filter(|_| region.0.seams.is_none()));
+        self.is_at_seam = seams.is_some();
+        let len = self.batch(view, region, || bounds);
+        if self.is_at_seam {
+            self.find_images(view, len, anchor);
         }
-        if seams.is_none() && !view.layout.columns.has_radii() {
-            return self.batch(view, aabb, || Some(aabb));
-        }
-        let mut lens = Lens::new(view.layout, seams, Rounded::sharp(aabb));
-        lens.anchor = self.anchor;
-        self.batch(view, Through(lens, aabb), || {
-            seams.is_none().then_some(aabb)
-        })
+        len
+    }
+
+    fn find_images(&mut self, view: View<'_>, len: usize, anchor: Vec3) {
+        let (slots, images) = self.slots.split_at_mut(BATCH / 2);
+        view.layout.find_images(&slots[..len], anchor, images);
     }
 
     /// The kernel finds the items whose bounds are hit.
+    #[inline(never)]
     fn ray_batch(&mut self, view: View<'_>, ray: &Ray) -> usize {
         loop {
             let (found, columns) = (self.batch(view, *ray, || None), &view.layout.columns);
@@ -144,6 +184,7 @@ impl Scan {
         }
     }
 
+    #[inline(never)]
     fn next_meeting(&mut self, view: View<'_>, ray: &Ray) -> usize {
         if !std::mem::replace(&mut self.started, true) {
             self.meetings.find(view, ray, usize::MAX, None);
@@ -153,7 +194,8 @@ impl Scan {
             return 0;
         };
         let (slot, distance) = self.meetings.get(rank);
-        (self.slots[0], self.anchor) = (slot, ray.at(distance));
+        (self.slots[0], self.is_at_seam) = (slot, true);
+        self.find_images(view, 1, view.layout.bring_ray(ray).at(distance));
         1
     }
 
@@ -191,9 +233,16 @@ impl Scan {
             start: mut next,
             end: mut found,
         } = self.unscanned;
-        let mut len = 0;
+        let (mut len, room) = (
+            0,
+            if R::MAY_CROSS_SEAMS && self.is_at_seam {
+                BATCH / 2
+            } else {
+                BATCH
+            },
+        );
         loop {
-            while next < found && len + LEAF <= BATCH {
+            while next < found && len + LEAF <= room {
                 match self.runs.get(next) {
                     Run::Leaf(slots) => {
                         for block in &mut items.leaf(simd, slots) {
@@ -209,7 +258,7 @@ impl Scan {
                         start: mut first,
                         end,
                     }) => {
-                        while first < end && len + LANES <= BATCH {
+                        while first < end && len + LANES <= room {
                             let live = items.live(simd, first..end);
                             len = append(&mut self.slots, len, counting_from(simd, first), live);
                             first += LANES as u32;

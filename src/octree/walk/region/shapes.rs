@@ -18,6 +18,8 @@ pub(in crate::octree::walk) trait Test: Copy {
     const CHEAPER_FOR_POINTS: bool = false;
     /// Whether it is shown the bounds of round items, and not their cores.
     const SEES_BOUNDS: bool = false;
+    /// Whether its matches may be images.
+    const MAY_CROSS_SEAMS: bool = false;
 
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S>;
 
@@ -170,6 +172,7 @@ impl Test for Near {
 pub(in crate::octree::walk) struct Through<R>(pub Lens, pub R);
 
 impl Test for Through<Sphere> {
+    const MAY_CROSS_SEAMS: bool = true;
     const CHEAPER_FOR_POINTS: bool = true;
 
     #[inline(always)]
@@ -198,6 +201,8 @@ impl Test for Through<Sphere> {
 }
 
 impl Test for Through<Aabb> {
+    const MAY_CROSS_SEAMS: bool = true;
+
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
         self.1.touches(&self.0.around(&self.0.nodes(boxes)), live)

@@ -60,7 +60,9 @@ impl Space<'_> {
         let center = body.bounds.center();
         let inside = self.0.map_or(center, |tree| tree.wrapped(center));
         let [min, max] = [body.bounds.min, body.bounds.max].map(|corner| {
-            let moved = corner.as_dvec3() - center.as_dvec3() + inside.as_dvec3();
+            let most = self.period().as_dvec3() * 1e6;
+            let moved =
+                (corner.as_dvec3() - center.as_dvec3()).clamp(-most, most) + inside.as_dvec3();
             Vec3::select(inside.cmpeq(center) | !self.axes(), corner, moved.as_vec3())
         });
         let bounds = Aabb { min, max };
@@ -73,8 +75,7 @@ impl Space<'_> {
             return *body;
         }
         let periods = (anchor - body.bounds.center()) * self.period().recip();
-        // This rounds as the index does even at millions of periods, where any image is as good.
-        let shift = (periods + 12_582_912.0 - 12_582_912.0) * self.period();
+        let shift = periods.map(f32::round_ties_even) * self.period();
         moved(body, Vec3::select(self.axes(), shift, Vec3::ZERO))
     }
 
@@ -106,12 +107,18 @@ impl Space<'_> {
         overlaps || (body.radius > 0.0 && gap.length() <= body.radius)
     }
 
+    /// Whether a point is within the few hundred periods that a hit can count.
+    pub fn is_near(self, point: Vec3) -> bool {
+        let corner = self.0.and_then(Tree::wrap).map_or(point, |wrap| wrap.min);
+        (!self.axes() | (point - corner).abs().cmplt(self.period() * 390.0)).all()
+    }
+
     /// Whether a ray is short enough, and near enough, for [`hit`](Self::hit) to try every image.
     pub fn can_follow(self, ray: Ray) -> bool {
         let laps =
             |lengths: Vec3| Vec3::select(self.axes(), lengths.abs() / self.period(), Vec3::ZERO);
         laps(ray.direction() * ray.max_distance()).element_sum() <= 2.5
-            && laps(ray.origin()).max_element() < 1e4
+            && self.is_near(ray.origin())
     }
 
     /// Where a ray first meets any image of a body.
