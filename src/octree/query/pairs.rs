@@ -182,6 +182,10 @@ impl<'a, 'b, K, T, F: Filter<K, T>, L, U, G: Filter<L, U>, P: Targets>
 
     // In one function with the calls to `refill`, a float total would be kept in memory.
     #[inline(never)]
+    #[expect(
+        clippy::redundant_closure,
+        reason = "a call through `&mut` is not always inlined"
+    )]
     fn fold_unread<B>(
         &self,
         total: B,

@@ -38,6 +38,10 @@ pub struct Within<'a, K, T, F, R> {
 impl<'a, K, T, F: Filter<K, T>, R: Region> Within<'a, K, T, F, R> {
     // In one function with the calls that search, a float total would be kept in memory.
     #[inline(never)]
+    #[expect(
+        clippy::redundant_closure,
+        reason = "a call through `&mut` is not always inlined"
+    )]
     fn fold_unread<B>(&self, total: B, add: &mut impl FnMut(B, Hit<'a, K, T>) -> B) -> B {
         let (slots, images) = (&self.scan.slots()[self.unread.clone()], self.scan.images());
         (self.unread.clone().zip(slots))
