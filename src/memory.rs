@@ -16,8 +16,13 @@ pub(crate) fn resize<E>(buffer: &mut Vec<E>, len: usize, value: impl FnMut() -> 
 /// Makes a buffer at least this long.
 #[inline(always)]
 pub(crate) fn grow<E: Clone + Default>(buffer: &mut Vec<E>, len: usize) {
-    if buffer.len() < len {
+    #[cold]
+    #[inline(never)]
+    fn lengthen<E: Clone + Default>(buffer: &mut Vec<E>, len: usize) {
         buffer.resize(len, E::default());
+    }
+    if buffer.len() < len {
+        lengthen(buffer, len);
     }
 }
 

@@ -175,22 +175,33 @@ impl Real for Vec3A {
     }
 }
 
-/// Runs `work` as a function of its own, if `is_apart`. Every kernel that comes here by way of one
-/// closure then shares one copy of it, which saves build time and costs a call.
-#[inline(always)]
-pub(crate) fn apart_if<S: Simd, R>(is_apart: bool, simd: S, work: impl FnOnce() -> R) -> R {
-    #[inline(never)]
-    fn apart<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {
-        simd.vectorize(work)
-    }
-    if is_apart { apart(simd, work) } else { work() }
+/// Runs `work` as a function of its own. Every kernel that comes here by way of one closure then
+/// shares one copy of it, which saves build time and costs a call.
+#[inline(never)]
+pub(crate) fn apart<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {
+    simd.vectorize(work)
 }
+
+/// Evaluates `$work` [`apart`] if a constant holds. As a function, it would compile both forms.
+macro_rules! apart_if {
+    ($is_apart:expr, $simd:expr, $work:expr) => {
+        if const { $is_apart } {
+            $crate::simd::apart(
+                $simd,
+                #[inline(always)]
+                || $work,
+            )
+        } else {
+            $work
+        }
+    };
+}
+pub(crate) use apart_if;
 
 /// Whether this is the level of x86-64 CPUs without AVX2. Those are rare, and its kernels are the
 /// slowest to compile.
-#[inline(always)]
-pub(crate) fn is_rare<S: Simd>() -> bool {
-    cfg!(target_arch = "x86_64") && S::f32s::LEN == 4
+pub(crate) const fn is_rare<S: Simd>() -> bool {
+    cfg!(all(target_arch = "x86_64", not(target_feature = "sse4.2"))) && S::f32s::LEN == 4
 }
 
 /// How many floats one register holds at this level.
@@ -272,7 +283,7 @@ fn shuffles_bytes<S: Simd>(simd: S) -> bool {
     return !simd.level().is_fallback();
 }
 
-#[inline]
+#[inline(never)]
 fn append_lanes(out: &mut [u32], values: &[u32; LANES], keep: u32) -> usize {
     let mut len = 0;
     for lane in ones(keep) {

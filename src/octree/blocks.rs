@@ -11,7 +11,7 @@ use super::item::Item;
 use super::layout::Layout;
 use super::node::{LEAF, shares_layer};
 use crate::shape::Boxes;
-use crate::simd::{LANES, apart_if, counting_from, load};
+use crate::simd::{LANES, apart, counting_from, load};
 
 /// The columns as slices of one length, which stay in registers and share one bounds check.
 ///
@@ -180,8 +180,7 @@ fn boxes_at<S: Simd>(
 /// The bounds of round items, in one copy for all the kernels that need them.
 #[inline(always)]
 pub(super) fn rounded<S: Simd>(cores: Boxes<f32x16<S>>, radii: f32x16<S>) -> Boxes<f32x16<S>> {
-    apart_if(
-        true,
+    apart(
         radii.simd,
         #[inline(always)]
         move || cores.rounded(radii),

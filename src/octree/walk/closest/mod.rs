@@ -15,10 +15,11 @@ use fearless_simd::{f32x16, mask32x16, u32x16};
 use glam::Vec3;
 
 use super::View;
+use crate::octree::entry::{Class, NodeKeys};
 use crate::octree::node::{FANOUT, LEAF, Node};
 use crate::prefetch::prefetch_run;
 use crate::shape::{Aabb, Boxes};
-use crate::simd::{LANES, apart_if, bits, counting_from, is_rare, load};
+use crate::simd::{LANES, apart, apart_if, bits, counting_from, is_rare, load};
 
 pub(in crate::octree) use cast::{Meeting, raycast};
 use distance::{Distance, Distances};
@@ -30,21 +31,22 @@ pub(in crate::octree) use packet::Packets;
 /// How much code a probe's steps are. The walk has each step in several places.
 #[derive(Clone, Copy)]
 enum Size {
+    /// Small, or asked for often enough to be worth those copies.
     Small,
-    /// Large, but asked for often enough to be worth those copies.
-    Common,
-    /// The steps are functions of their own, which saves build time.
+    /// Its looks at leaves and children are functions of their own, which saves build time.
+    Medium,
+    /// So is the measure of a node.
     Large,
 }
 
 impl Size {
     const fn large(is_common: bool) -> Self {
-        if is_common { Self::Common } else { Self::Large }
+        if is_common { Self::Small } else { Self::Large }
     }
 
-    #[inline(always)]
-    fn is_apart<S: Simd>(self) -> bool {
-        matches!(self, Self::Large) || (matches!(self, Self::Common) && is_rare::<S>())
+    /// Whether a step is a function of its own, if it is so from the size `least` on.
+    const fn is_apart<S: Simd>(self, least: Self) -> bool {
+        self as u8 >= least as u8 || is_rare::<S>()
     }
 }
 
@@ -53,8 +55,8 @@ trait Probe<S: Simd> {
     /// Whether to prefetch the next leaf. That pays when scanning one takes less time than a miss.
     const LOOKS_AHEAD: bool = false;
     const SIZE: Size = Size::Small;
-    /// Whether `narrow` is a large step too.
-    const NARROWS_APART: bool = false;
+    /// Whether it has much of a `narrow`.
+    const NARROWS: bool = false;
 
     /// For each box, the least distance of anything inside.
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S>;
@@ -120,13 +122,23 @@ fn search<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, point: Option<Vec3>, pr
         } else if let Some(class) = later.next() {
             let entry = probe
                 .reach()
-                .map_or(class.root, |reach| keys.around(simd, class, reach));
+                .map_or(class.root, |reach| around(simd, keys, class, reach));
             (node, top) = (&nodes[entry as usize], 0);
             distances = measure(simd, view, node, probe);
         } else {
             return;
         }
     }
+}
+
+/// [`NodeKeys::around`], in one copy for all probes.
+#[inline(always)]
+fn around<S: Simd>(simd: S, keys: &NodeKeys, class: &Class, reach: Aabb) -> u32 {
+    apart(
+        simd,
+        #[inline(always)]
+        || keys.around(simd, class, reach),
+    )
 }
 
 /// Visits the children of `top` that have these distances, and all below them, nearest first.
@@ -191,22 +203,20 @@ fn prefetch_next<S: Simd, P: Probe<S>>(
 
 #[inline(always)]
 fn scan<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, node: &Node, lane: usize, probe: &mut P) {
-    apart_if(
-        P::SIZE.is_apart::<S>(),
+    apart_if!(
+        P::SIZE.is_apart::<S>(Size::Medium),
         simd,
-        #[inline(always)]
-        || probe.scan(simd, view, node, lane),
+        probe.scan(simd, view, node, lane)
     )
 }
 
 #[inline(always)]
 fn narrowed<S: Simd, P: Probe<S>>(node: &Node, distances: Distances<S>, probe: &P) -> Distances<S> {
     let lanes = distances.below(probe.bound());
-    let narrowed = apart_if(
-        P::NARROWS_APART,
+    let narrowed = apart_if!(
+        P::NARROWS && P::SIZE.is_apart::<S>(Size::Medium),
         lanes.token(),
-        #[inline(always)]
-        || probe.narrow(node, lanes),
+        probe.narrow(node, lanes)
     );
     match narrowed {
         Some(lanes) => distances.only(lanes),
@@ -217,11 +227,10 @@ fn narrowed<S: Simd, P: Probe<S>>(node: &Node, distances: Distances<S>, probe: &
 /// The distance to each child.
 #[inline(always)]
 fn measure<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, node: &Node, probe: &P) -> Distances<S> {
-    apart_if(
-        P::SIZE.is_apart::<S>(),
+    apart_if!(
+        P::SIZE.is_apart::<S>(Size::Large),
         simd,
-        #[inline(always)]
-        || (probe.distances(&node.boxes(simd))).only(node.on_layers(simd, view.mask)),
+        (probe.distances(&node.boxes(simd))).only(node.on_layers(simd, view.mask))
     )
 }
 

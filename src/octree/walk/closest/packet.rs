@@ -18,7 +18,7 @@ use crate::octree::walk::lens::Lens;
 use crate::octree::walk::region::{Near, Runs, Walk};
 use crate::octree::walk::{View, run_kernel};
 use crate::shape::{Aabb, Boxes, Rounded, squared_between, squared_limit};
-use crate::simd::{LANES, bits, dispatch, ones};
+use crate::simd::{LANES, apart, bits, dispatch, ones};
 
 /// Inserting costs k steps in a packet, so past this one search each is faster.
 const LARGEST_K: usize = 64;
@@ -234,11 +234,17 @@ impl Packets {
 
 #[inline(always)]
 fn spans_many_leaves<S: Simd>(simd: S, view: View<'_>, bounds: Aabb) -> bool {
-    let mut walk = Walk::new();
-    walk.enter(simd, view.layout, Some(bounds));
-    let mut runs = Runs::<[u32; 3 * FANOUT]>::new();
-    let near = Near { bounds, limit: 0.0 };
-    walk.advance(simd, view, (near, None), runs.room()) > 2 * FANOUT
+    apart(
+        simd,
+        #[inline(always)]
+        || {
+            let mut walk = Walk::new();
+            walk.enter(simd, view.layout, Some(bounds));
+            let mut runs = Runs::<[u32; 3 * FANOUT]>::new();
+            let near = Near { bounds, limit: 0.0 };
+            walk.advance(simd, view, (near, None), runs.room()) > 2 * FANOUT
+        },
+    )
 }
 
 struct Packet<'a, S: Simd, const BOXES: bool, const LENS: bool> {
@@ -262,8 +268,12 @@ struct Packet<'a, S: Simd, const BOXES: bool, const LENS: bool> {
 }
 
 impl<S: Simd, const BOXES: bool, const LENS: bool> Probe<S> for Packet<'_, S, BOXES, LENS> {
-    const SIZE: Size = if LENS { Size::Common } else { Size::Small };
-    const NARROWS_APART: bool = LENS;
+    const SIZE: Size = if LENS || BOXES {
+        Size::Medium
+    } else {
+        Size::Small
+    };
+    const NARROWS: bool = true;
 
     #[inline(always)]
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {

@@ -18,7 +18,7 @@ use crate::octree::walk::batch::{Sides, Subjects, are_adjacent};
 use crate::octree::walk::lens::Lens;
 use crate::octree::walk::run_pass;
 use crate::shape::{Boxes, squared_between};
-use crate::simd::{LANES, append, bits, counting_from, load};
+use crate::simd::{LANES, apart, append, bits, counting_from, load};
 
 /// The buffers of a search.
 pub(in crate::octree) struct GroupSearch {
@@ -78,7 +78,7 @@ impl GroupSearch {
             } else {
                 let scope = Scope::default();
                 (self.nearby)
-                    .walk::<S, BOXES, LENS>(simd, subjects, sides, first, scope)
+                    .walk::<S, LENS>(simd, subjects, sides, first, scope)
                     .0
             };
             for mut some in split(std::mem::replace(&mut first, end)..end, LANES) {
@@ -143,7 +143,7 @@ impl GroupSearch {
         let len = list(simd, sifted, &mut self.candidates);
         let limits = load(simd, &self.limits, some.start);
         self.mark::<S, BOXES>(simd, (slots, limits), (sides, lens), len);
-        self.keep_marked(simd, (slots, others), sides, len, groups);
+        self.keep_others(simd, (slots, others), sides, len, groups);
     }
 
     /// Tests the first `len` candidates against some subjects, which are in the lanes.
@@ -175,9 +175,28 @@ impl GroupSearch {
             *reached = bits(squared.simd_le(limits));
         }
         self.reached[len..len + LANES].fill(0);
-        if sides.are_one_tree() {
-            self.unmark_themselves(simd, subjects, len);
-        }
+    }
+
+    /// Makes groups of the subjects, with the marked candidates other than themselves.
+    #[inline(always)]
+    fn keep_others<S: Simd>(
+        &mut self,
+        simd: S,
+        (subjects, others): (&[u32], Others<'_>),
+        sides: Sides<'_>,
+        len: usize,
+        groups: &mut Groups,
+    ) {
+        apart(
+            simd,
+            #[inline(always)]
+            || {
+                if sides.are_one_tree() {
+                    self.unmark_themselves(simd, subjects, len);
+                }
+                self.keep_marked(simd, (subjects, others), sides, len, groups);
+            },
+        )
     }
 
     /// No item is its own neighbour.

@@ -10,7 +10,7 @@ use crate::octree::node::{FANOUT, LEAF};
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::region::{Runs, Walk};
 use crate::shape::squared_limit;
-use crate::simd::apart_if;
+use crate::simd::{apart, apart_if, is_rare};
 
 /// Subjects that are near more leaves than this are split, if that could help.
 const CROWDED: usize = 128;
@@ -85,28 +85,15 @@ impl Nearby {
         sides: Sides<'_>,
         later_only: bool,
     ) -> bool {
-        apart_if(
-            LENS,
-            simd,
-            #[inline(always)]
-            || {
-                let (least, radius) = subjects.radius_range(simd, 0..subjects.len);
-                let is_likely = least == radius
-                    && subjects.len >= WORTH_SHARING
-                    && subjects.masks.is_none()
-                    && subjects.slots[0] < sides.subjects.first_changed();
-                self.limit = finite_limit(radius);
-                let around = (subjects.parent, self.limit);
-                is_likely
-                    && (self.surroundings).find::<S, LENS>(
-                        simd,
-                        &mut self.walk,
-                        sides,
-                        around,
-                        later_only,
-                    )
-            },
-        )
+        let (least, radius) = subjects.radius_range(simd, 0..subjects.len);
+        let is_likely = least == radius
+            && subjects.len >= WORTH_SHARING
+            && subjects.masks.is_none()
+            && subjects.slots[0] < sides.subjects.first_changed();
+        self.limit = finite_limit(radius);
+        let around = (subjects.parent, self.limit);
+        is_likely
+            && (self.surroundings).find::<S, LENS>(simd, &mut self.walk, sides, around, later_only)
     }
 
     /// That of some of the subjects whose leaves were last found or shared.
@@ -118,15 +105,10 @@ impl Nearby {
         sides: Sides<'_>,
         some: Range<usize>,
     ) -> Vicinity<LENS> {
-        apart_if(
-            LENS,
-            simd,
-            #[inline(always)]
-            || {
-                let shape = subjects.shape::<S, BOXES, LENS>(simd, sides.subjects, some);
-                Vicinity::new(sides.others.layout, shape, self.limit)
-            },
-        )
+        apart_if!(LENS || is_rare::<S>(), simd, {
+            let shape = subjects.shape::<S, BOXES, LENS>(simd, sides.subjects, some);
+            Vicinity::new(sides.others.layout, shape, self.limit)
+        })
     }
 
     /// After [`share`](Self::share), lists the leaves near some of those subjects.
@@ -137,8 +119,7 @@ impl Nearby {
         near: Vicinity<LENS>,
         after: Option<u32>,
     ) {
-        self.len = apart_if(
-            LENS,
+        self.len = apart(
             simd,
             #[inline(always)]
             || (self.surroundings).pick(simd, (near, after), &mut self.leaves),
@@ -164,12 +145,12 @@ impl Nearby {
             self.pick(simd, near, scope.after.map(|slot| slot + 1));
             return (subjects.len, near);
         }
-        self.walk::<S, BOXES, LENS>(simd, subjects, sides, first, scope)
+        self.walk(simd, subjects, sides, first, scope)
     }
 
     /// [`find`](Self::find), by a walk of their own.
     #[inline(always)]
-    pub fn walk<S: Simd, const BOXES: bool, const LENS: bool>(
+    pub fn walk<S: Simd, const LENS: bool>(
         &mut self,
         simd: S,
         subjects: &Subjects,
@@ -177,32 +158,15 @@ impl Nearby {
         first: usize,
         scope: Scope,
     ) -> (usize, Vicinity<LENS>) {
-        if LENS {
-            return self.walk_apart(simd, subjects, sides, first, scope);
-        }
-        self.walk_here::<S, BOXES, LENS>(simd, subjects, sides, first, scope)
-    }
-
-    /// One copy serves every pass that has a lens.
-    #[inline(always)]
-    fn walk_apart<S: Simd, const LENS: bool>(
-        &mut self,
-        simd: S,
-        subjects: &Subjects,
-        sides: Sides<'_>,
-        first: usize,
-        scope: Scope,
-    ) -> (usize, Vicinity<LENS>) {
-        apart_if(
-            true,
+        apart(
             simd,
             #[inline(always)]
-            || self.walk_here::<S, true, LENS>(simd, subjects, sides, first, scope),
+            || self.walk_here(simd, subjects, sides, first, scope),
         )
     }
 
     #[inline(always)]
-    fn walk_here<S: Simd, const BOXES: bool, const LENS: bool>(
+    fn walk_here<S: Simd, const LENS: bool>(
         &mut self,
         simd: S,
         subjects: &Subjects,
@@ -229,7 +193,7 @@ impl Nearby {
             } else {
                 finite_limit(radius)
             };
-            let near = self.vicinity::<S, BOXES, LENS>(simd, subjects, sides, first..end);
+            let near = self.vicinity::<S, true, LENS>(simd, subjects, sides, first..end);
             // Splitting helps if the subjects are far apart, or one has a much longer radius.
             let loose =
                 end - first > 1 && near.near.bounds.size().max_element() + radius > 2.0 * least;

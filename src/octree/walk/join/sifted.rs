@@ -16,7 +16,7 @@ use crate::octree::node::LEAF;
 use crate::octree::walk::View;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::region::Test;
-use crate::simd::{LANES, apart_if, bits};
+use crate::simd::{LANES, apart_if, bits, is_rare};
 
 /// For each leaf, a bit for each item.
 #[derive(Clone, Default)]
@@ -42,11 +42,10 @@ impl Sifted {
                 None => nearby.vicinity::<S, BOXES, LENS>(simd, subjects, sides, some.clone()),
             };
             let search = (vicinity, after, some.len() > 1);
-            let agree = apart_if(
-                LENS,
+            let agree = apart_if!(
+                LENS || is_rare::<S>(),
                 simd,
-                #[inline(always)]
-                || self.sift::<S, BOXES, LENS>(simd, sides.others, nearby.leaves(), search),
+                self.sift::<S, BOXES, LENS>(simd, sides.others, nearby.leaves(), search)
             );
             if agree {
                 return (some.end, vicinity);

@@ -12,7 +12,7 @@ use crate::octree::walk::batch::{Sides, bounds_of};
 use crate::octree::walk::lens::ERROR;
 use crate::octree::walk::region::{Found, Runs, Test, Walk};
 use crate::shape::{Boxes, Rounded};
-use crate::simd::{LANES, append, counting_from, load};
+use crate::simd::{LANES, apart, append, counting_from, load};
 
 /// With more leaves around a node than this, each of its own does better with a walk.
 const MOST_LEAVES: usize = 16 * LANES;
@@ -52,24 +52,30 @@ impl Surroundings {
         later_only: bool,
     ) -> bool {
         if self.around != (node, limit) {
-            self.around = (node, limit);
-            if self.columns.is_empty() {
-                self.columns = vec![[0; STRIDE]; 8];
-            }
-            let node = &sides.subjects.nodes[node as usize];
-            let leaves = mask32x16::from_bitmask(simd, node.leaves.into());
-            let bounds = bounds_of([(node.boxes(simd), leaves)]);
-            // These bounds take in the subjects' radii, but the lens must allow for their rounding.
-            let mut shape = Rounded::sharp(bounds);
-            if LENS && sides.subjects.columns.has_radii() {
-                shape.radius = bounds.size().x * ERROR + f32::MIN_POSITIVE;
-            }
-            let near = Vicinity::<LENS>::new(sides.others.layout, shape, limit);
-            walk.enter(simd, sides.others.layout, near.entry());
-            let after = later_only.then_some(node.starts[0]);
-            let columns = Columns(self.columns.first_chunk_mut().expect("there are eight"));
-            let len = walk.advance(simd, sides.others, (near, after), columns);
-            self.len = (walk.is_done() && len <= MOST_LEAVES).then_some(len);
+            apart(
+                simd,
+                #[inline(always)]
+                || {
+                    self.around = (node, limit);
+                    if self.columns.is_empty() {
+                        self.columns = vec![[0; STRIDE]; 8];
+                    }
+                    let node = &sides.subjects.nodes[node as usize];
+                    let leaves = mask32x16::from_bitmask(simd, node.leaves.into());
+                    let bounds = bounds_of([(node.boxes(simd), leaves)]);
+                    // These bounds take in the subjects' radii, but the lens must allow for their rounding.
+                    let mut shape = Rounded::sharp(bounds);
+                    if LENS && sides.subjects.columns.has_radii() {
+                        shape.radius = bounds.size().x * ERROR + f32::MIN_POSITIVE;
+                    }
+                    let near = Vicinity::<LENS>::new(sides.others.layout, shape, limit);
+                    walk.enter(simd, sides.others.layout, near.entry());
+                    let after = later_only.then_some(node.starts[0]);
+                    let columns = Columns(self.columns.first_chunk_mut().expect("there are eight"));
+                    let len = walk.advance(simd, sides.others, (near, after), columns);
+                    self.len = (walk.is_done() && len <= MOST_LEAVES).then_some(len);
+                },
+            );
         }
         self.len.is_some()
     }
