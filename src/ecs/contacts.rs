@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use hecs::Entity;
 
-use super::tracked::Tracked;
+use super::tracked::{Offers, Tracked};
 use crate::octree::Hit;
 
 /// The pairs of ids that touch, with events for collisions and triggers of any shape.
@@ -74,10 +74,11 @@ impl<K: Copy + Ord + Hash> Contacts<K> {
         pairs
             .into_iter()
             .for_each(|(a, b)| given.push(in_order((a.id(), b.id()))));
-        let pair = |number| given[number as usize];
-        self.set.update(0..given.len() as u32, pair, |number| {
-            pair(number).0 != pair(number).1
-        });
+        let pair = |number: usize| given[number];
+        self.set
+            .update(None, Offers::entrants(given.len()), pair, |number| {
+                pair(number).0 != pair(number).1
+            });
     }
 
     /// Makes these the current pairs, with no events, as when loading a saved game.

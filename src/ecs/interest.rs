@@ -5,9 +5,10 @@ use std::hash::Hash;
 
 use hecs::Entity;
 
-use super::tracked::Tracked;
-use crate::octree::Select;
-use crate::shape::{Sphere, vec3};
+use super::settled::Settled;
+use super::tracked::{Offers, Tracked};
+use crate::octree::{Rings, Select};
+use crate::shape::vec3;
 
 /// The entities, or other ids, around a player or a trigger, with enter and leave events.
 ///
@@ -38,6 +39,7 @@ pub struct Interest<K = Entity> {
     leave_radius: f32,
     limit: usize,
     set: Tracked<K>,
+    settled: Settled<K>,
     /// With a limit, a buffer for those that compete for a place.
     contenders: Vec<Contender<K>>,
 }
@@ -45,7 +47,6 @@ pub struct Interest<K = Entity> {
 #[derive(Clone, Copy, Debug)]
 struct Contender<K> {
     id: K,
-    slot: u32,
     distance: f32,
     is_new: bool,
 }
@@ -67,6 +68,7 @@ impl<K> Interest<K> {
             leave_radius: leave_radius.max(enter_radius),
             limit: usize::MAX,
             set: Tracked::default(),
+            settled: Settled::default(),
             contenders: Vec::new(),
         }
     }
@@ -103,6 +105,7 @@ impl<K> Interest<K> {
 impl<K: Copy + Ord + Hash> Interest<K> {
     /// Makes these the current set, with no events, as after a rollback or when a client rejoins.
     pub fn restore(&mut self, ids: impl IntoIterator<Item = K>) {
+        self.settled.forget();
         self.set.restore(ids);
     }
 
@@ -115,41 +118,70 @@ impl<K: Copy + Ord + Hash> Interest<K> {
         K: 'a,
     {
         let (others, position) = (other.select(), vec3(position));
-        let mut near = NEAR.take();
-        near.clear();
         self.set.prefetch();
-        let found = Select::within(&others, Sphere::new(position, self.leave_radius));
-        found.append_slots(&mut near);
-        let ids = others.ids();
-        let id = move |slot| ids[slot as usize];
-        let distance = |slot| others.hit(slot).distance(position);
-        if near.len() > self.limit {
-            self.contenders.clear();
-            self.contenders.extend(near.iter().filter_map(|&slot| {
-                let (id, distance) = (id(slot), distance(slot));
-                let is_new = self.set.current.binary_search(&id).is_err();
-                (!is_new || distance <= self.enter_radius).then_some(Contender {
+        self.settled.prefetch();
+        let mut rings = RINGS.take().unwrap_or_default();
+        others.find_rings(position, [self.leave_radius, self.enter_radius], &mut rings);
+        let ids = others.whole().ids();
+        if rings.has_more_than(self.limit) {
+            self.settled.forget();
+            self.admit_best(rings.slots(ids), ids, |slot| {
+                others.hit(slot).distance(position)
+            });
+        } else if !self
+            .settled
+            .update(&mut self.set, rings.leaves(), others.whole())
+        {
+            let (slots, entrants) = rings.slots(ids);
+            let id = move |number: usize| ids[slots[number] as usize];
+            self.set.update(
+                None,
+                Offers {
+                    all: slots.len(),
+                    entrants,
+                },
+                id,
+                |_| true,
+            );
+        }
+        RINGS.set(Some(rings));
+    }
+
+    /// Fills the places with the best of `slots`, whose first `inner` are near enough to enter.
+    fn admit_best(
+        &mut self,
+        (slots, inner): (&[u32], usize),
+        ids: &[K],
+        distance: impl Fn(u32) -> f32,
+    ) {
+        self.contenders.clear();
+        for (number, &slot) in slots.iter().enumerate() {
+            let id = ids[slot as usize];
+            let is_new = self.set.current.binary_search(&id).is_err();
+            if !is_new || number < inner {
+                let distance = distance(slot);
+                self.contenders.push(Contender {
                     id,
-                    slot,
                     distance,
                     is_new,
-                })
-            }));
-            // Two infinite radii have no gap.
-            let gap = (self.leave_radius - self.enter_radius).max(0.0);
-            keep_best(&mut self.contenders, self.limit, gap);
-            near.clear();
-            near.extend(self.contenders.iter().map(|one| one.slot));
+                });
+            }
         }
-        (self.set).update(near.iter().copied(), id, |slot| {
-            distance(slot) <= self.enter_radius
-        });
-        NEAR.set(near);
+        // Two infinite radii have no gap.
+        let gap = (self.leave_radius - self.enter_radius).max(0.0);
+        keep_best(&mut self.contenders, self.limit, gap);
+        let best = &self.contenders[..];
+        self.set.update(
+            None,
+            Offers::entrants(best.len()),
+            |number| best[number].id,
+            |_| true,
+        );
     }
 }
 
-// The slots in range. One buffer for all of a thread's sets stays in cache.
-thread_local!(static NEAR: Cell<Vec<u32>> = Cell::default());
+// One buffer for all of a thread's sets stays in cache.
+thread_local!(static RINGS: Cell<Option<Box<Rings>>> = const { Cell::new(None) });
 
 /// Keeps the contenders of the best `limit` ids. Members count as nearer by `gap`, and win ties.
 fn keep_best<K: Copy + Ord + Hash>(contenders: &mut Vec<Contender<K>>, limit: usize, gap: f32) {

@@ -4,6 +4,7 @@ mod apply;
 mod contacts;
 mod gather;
 mod interest;
+mod settled;
 mod tracked;
 
 use hecs::Entity;

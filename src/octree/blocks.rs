@@ -66,10 +66,21 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
     #[inline(always)]
     pub fn leaf<S: Simd>(&self, simd: S, slots: Range<u32>) -> [Block<S>; 2] {
         let [low, high] = self.leaf_boxes(simd, slots.start);
-        [
-            self.block(simd, low, &slots, 0),
-            self.block(simd, high, &slots, LANES),
-        ]
+        // One word has the dead slots of both halves.
+        let alive = Self {
+            dead: None,
+            ..*self
+        };
+        let mut blocks = [
+            alive.block(simd, low, &slots, 0),
+            alive.block(simd, high, &slots, LANES),
+        ];
+        if let Some(dead) = self.dead {
+            let live = u64::from(!dead.from(slots.start));
+            blocks[0].live &= mask32x16::from_bitmask(simd, live);
+            blocks[1].live &= mask32x16::from_bitmask(simd, live >> LANES);
+        }
+        blocks
     }
 
     /// [`Block::boxes`] alone, for the leaf's worth of slots from `first` on.

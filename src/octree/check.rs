@@ -53,6 +53,9 @@ impl<K: Ord, T> Octree<K, T> {
                     number,
                     "7: ids"
                 );
+                let Aabb { min, max } = layout.columns.bounds(slot);
+                let is_noted = |corner| layout.changed.may_touch(Aabb::point(corner));
+                assert!(number == 0 || (is_noted(min) && is_noted(max)), "9");
             }
             let end = parts
                 .get(number + 1)

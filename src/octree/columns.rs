@@ -30,7 +30,7 @@ pub(super) struct Columns<F = Vec<f32>, U = Vec<u32>> {
 pub(super) type ColumnsMut<'a> = Columns<&'a mut [f32], &'a mut [u32]>;
 
 /// Which of the optional columns are in use.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct InUse {
     pub upper: bool,
     pub radii: bool,

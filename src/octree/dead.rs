@@ -52,8 +52,17 @@ impl DeadSlots {
     /// Those of `slots` that are not dead.
     #[inline(always)]
     pub fn live_in(&self, slots: Range<u32>) -> impl Iterator<Item = u32> {
+        self.live_by_word(slots).flatten()
+    }
+
+    /// The same, up to 32 at a time, for a caller that needs plain loops.
+    #[inline(always)]
+    pub fn live_by_word(
+        &self,
+        slots: Range<u32>,
+    ) -> impl Iterator<Item = impl Iterator<Item = u32>> {
         let (words, end) = (self.words(), slots.end);
-        slots.step_by(32).flat_map(move |first| {
+        slots.step_by(32).map(move |first| {
             let inside = u32::MAX >> 32u32.saturating_sub(end - first);
             let live = inside & !words.map_or(0, |words| words.from(first));
             ones(live).map(move |bit| first + bit as u32)

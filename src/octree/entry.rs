@@ -138,6 +138,7 @@ impl NodeKeys {
 
     pub fn truncate(&mut self, mark: KeyMark) {
         self.classes.truncate(mark.classes);
+        self.first_classes = self.first_classes.min(mark.classes);
         self.subtrees.truncate(mark.subtrees);
         self.covers.truncate(mark.nodes);
         self.sorted.truncate(mark.sorted);

@@ -148,11 +148,25 @@ impl IdTable {
         if !is_filled {
             table.link(items, &id);
         }
-        let is_found = |(position, item): (usize, &E)| {
-            let mut candidates = table.candidates(id(item));
-            candidates.find(|&at| id(&items[at as usize]) == id(item)) == Some(position as u32)
-        };
-        (known_to_differ || items.par_iter().enumerate().all(is_found)).then_some(table)
+        let is_found = |position| table.is_first(position, |at| id(&items[at]));
+        (known_to_differ || (0..items.len()).into_par_iter().all(is_found)).then_some(table)
+    }
+
+    /// Whether the `ids` that it was [filled](Self::fill) with all differ.
+    pub fn are_distinct<K: Hash + Eq>(&self, ids: &[K]) -> bool {
+        self.next.is_empty()
+            || (0..ids.len()).all(|position| self.is_first(position, |at| &ids[at]))
+    }
+
+    /// Whether a search for the id at a position leads there first.
+    #[inline]
+    fn is_first<'a, K: Hash + Eq + 'a>(
+        &self,
+        position: usize,
+        id: impl Fn(usize) -> &'a K,
+    ) -> bool {
+        let mut candidates = self.candidates(id(position));
+        candidates.find(|&at| id(at as usize) == id(position)) == Some(position as u32)
     }
 
     /// Empties the table. It becomes dense if the `largest` first number is small enough.

@@ -14,6 +14,7 @@
 //! 7. The parts are adjacent runs of slots, each with a node. With several, those are the root's
 //!    children. Each knows how many of its slots are dead, and an id is live in one part at most.
 //! 8. In a world that wraps, no item lies outside the bounds that the [`Wrap`] has noted.
+//! 9. The [`Occupancy`] knows of every live item of the parts after the first.
 
 use fearless_simd::Level;
 use glam::Vec3;
@@ -22,6 +23,7 @@ use super::columns::Columns;
 use super::dead::DeadSlots;
 use super::entry::NodeKeys;
 use super::node::Node;
+use super::occupancy::Occupancy;
 use super::wrap::Wrap;
 use crate::memory::bytes;
 use crate::shape::Aabb;
@@ -38,6 +40,8 @@ pub(super) struct Layout {
     /// Children come before their parent, so the root is last.
     pub nodes: Vec<Node>,
     pub keys: NodeKeys,
+    /// Where the items of all the parts but the first are.
+    pub changed: Occupancy,
     pub wrap: Option<Wrap>,
     /// That of `wrap`, or zero. A hit reads it with no branch.
     pub period: Vec3,
@@ -52,6 +56,7 @@ impl Layout {
             dead: DeadSlots::default(),
             nodes: Vec::new(),
             keys: NodeKeys::default(),
+            changed: Occupancy::default(),
             wrap: None,
             period: Vec3::ZERO,
         }
@@ -91,6 +96,7 @@ impl Layout {
             + self.dead.heap_size()
             + bytes(&self.nodes)
             + self.keys.heap_size()
+            + self.changed.heap_size()
     }
 
     pub fn shrink_to_fit(&mut self) {
@@ -98,5 +104,8 @@ impl Layout {
         self.dead.shrink_to_fit();
         self.nodes.shrink_to_fit();
         self.keys.shrink_to_fit();
+        if self.keys.later_classes().is_empty() {
+            self.changed = Occupancy::default();
+        }
     }
 }

@@ -14,6 +14,7 @@ mod item;
 mod key_space;
 mod layout;
 mod node;
+mod occupancy;
 mod parts;
 mod query;
 mod seams;
@@ -44,6 +45,7 @@ pub use query::{
 };
 #[cfg(feature = "portal")]
 pub(crate) use query::{Children, Vectors};
+pub(crate) use walk::region::{Ring, Rings};
 use wrap::Wrap;
 
 use crate::memory::bytes;

@@ -6,6 +6,7 @@
 
 use std::hash::Hash;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use super::entry::KeyMark;
@@ -36,6 +37,7 @@ impl Part {
 struct LazyTable {
     filled: OnceLock<IdTable>,
     spare: Mutex<IdTable>,
+    is_distinct: OnceLock<bool>,
 }
 
 /// The parts, oldest first.
@@ -44,10 +46,20 @@ pub(super) struct Parts {
     pub list: Vec<Part>,
     /// One for each part, and any more that there have been.
     tables: Vec<LazyTable>,
+    /// Differs between any two first parts, of this index or another.
+    pub epoch: u64,
+}
+
+fn new_epoch() -> u64 {
+    static EPOCHS: AtomicU64 = AtomicU64::new(1);
+    EPOCHS.fetch_add(1, Ordering::Relaxed)
 }
 
 impl Parts {
     pub fn push(&mut self, part: Part) {
+        if self.list.is_empty() {
+            self.epoch = new_epoch();
+        }
         self.list.push(part);
         let len = self.list.len().max(self.tables.len());
         self.tables.resize_with(len, LazyTable::default);
@@ -57,6 +69,7 @@ impl Parts {
     pub fn truncate(&mut self, count: usize) {
         self.list.truncate(count);
         for table in self.tables.iter_mut().skip(count) {
+            table.is_distinct.take();
             if let Some(filled) = table.filled.take() {
                 table.spare = Mutex::new(filled);
             }
@@ -112,6 +125,7 @@ impl Clone for Parts {
         Self {
             list: self.list.clone(),
             tables: self.list.iter().map(|_| LazyTable::default()).collect(),
+            epoch: new_epoch(),
         }
     }
 }
@@ -127,5 +141,29 @@ impl<K: Copy + Hash + Eq, T> Octree<K, T> {
             slots.find(|&slot| !self.layout.dead.contains(slot))
         })?;
         Some(Hit::new(self, slot))
+    }
+}
+
+impl<K: Hash + Eq, T> Octree<K, T> {
+    /// The ids, by slot.
+    #[inline]
+    pub(crate) fn ids(&self) -> &[K] {
+        &self.ids
+    }
+
+    /// While this stays the same, so does the id in each slot of the first part, and none moves in.
+    #[inline]
+    pub(crate) fn epoch(&self) -> u64 {
+        self.parts.epoch
+    }
+
+    /// Where the first part ends, if it is sorted and no id has two items in it.
+    #[inline]
+    pub(crate) fn end_of_distinct_ids(&self) -> Option<u32> {
+        let parts = &self.parts;
+        let end = parts.list.first().filter(|part| !part.is_tail)?.slots.end;
+        let (ids, table) = (&self.ids[..end as usize], &parts.tables[0]);
+        let check = || table.get(ids).are_distinct(ids);
+        (self.distinct_ids || *table.is_distinct.get_or_init(check)).then_some(end)
     }
 }

@@ -1,5 +1,6 @@
 //! Phase 1: copies the items into chunks, and measures each chunk while it is still in cache.
 
+use std::convert::identity;
 use std::iter::once;
 use std::ops::Range;
 
@@ -84,12 +85,13 @@ impl<K, T> Chunk<K, T> {
 impl<K: Copy, T: Copy> Chunk<K, T> {
     /// Replaces the contents, and puts them all in the first size class.
     #[inline]
-    fn fill(
+    fn fill<E>(
         &mut self,
         wrap: Option<&Wrap>,
-        batches: impl Iterator<Item = impl Iterator<Item = (K, Item<T>)>>,
+        batches: impl Iterator<Item = impl Iterator<Item = E>>,
+        make: impl Fn(E) -> (K, Item<T>),
     ) {
-        self.items.fill(batches);
+        self.items.fill(batches, make);
         self.skipped.clear();
         self.items.pad(self.items.extras.in_use());
         if let Some(wrap) = wrap {
@@ -199,7 +201,7 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
             let most = expected.max(total);
             check_count(most);
             let chunk = &mut self.use_first(number + 1)[number];
-            chunk.fill(wrap, once(items.by_ref().take(chunk_len(most))));
+            chunk.fill(wrap, once(items.by_ref().take(chunk_len(most))), identity);
             let taken = chunk.items.len() + chunk.skipped.len();
             total += taken;
             if taken < chunk_len(most) {
@@ -215,7 +217,7 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         wrap: Option<&Wrap>,
         batches: impl Iterator<Item = impl Iterator<Item = (K, Item<T>)>>,
     ) {
-        self.use_first(1)[0].fill(wrap, batches);
+        self.use_first(1)[0].fill(wrap, batches, identity);
     }
 
     /// Adds to what is gathered an `item` for each of `slots` that is not `dead`.
@@ -229,7 +231,7 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         let fill = |(number, chunk): (usize, &mut Chunk<K, T>)| {
             let first = slots.start + (number * room) as u32;
             let own = first..slots.end.min(first.saturating_add(room as u32));
-            chunk.fill(None, once(dead.live_in(own).map(item)));
+            chunk.fill(None, dead.live_by_word(own), item);
         };
         let chunks = &mut self.use_first(used + slots.len().div_ceil(room))[used..];
         if parallel {
@@ -237,6 +239,18 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         } else {
             chunks.iter_mut().enumerate().for_each(fill);
         }
+    }
+
+    /// Takes the memory for `len` of `total` items like `item`. Nothing is then gathered.
+    pub fn prepare(&mut self, len: usize, total: usize, item: (K, Item<T>)) {
+        let room = chunk_len(total);
+        for chunk in self.use_first(len / room) {
+            if chunk.items.records.capacity() < room {
+                chunk.items.records.reserve_exact(room - chunk.items.len());
+                chunk.items.fill(once(0..room), |_| item);
+            }
+        }
+        self.clear();
     }
 
     /// Gathers batches in parallel.
@@ -313,7 +327,7 @@ fn fill_each<K: Copy + Send, T: Copy + Send, B: Iterator + Send>(
 ) {
     if let [chunk] = chunks {
         let batches = batches.iter_mut().filter_map(|batch| batch.entries.take());
-        return chunk.fill(wrap, batches.map(|batch| batch.map(item)));
+        return chunk.fill(wrap, batches, item);
     }
     let (chunks, later_chunks) = chunks.split_at_mut(chunks.len() / 2);
     let middle = batches[0].chunk + chunks.len();

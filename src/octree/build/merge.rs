@@ -1,25 +1,34 @@
-//! Keeps a changing tree to a few parts, each much smaller than the one before it.
+//! Keeps a changing tree to a few parts, each smaller than the one before it.
 //!
 //! New items are built together with the last parts, as far back as those are not much larger. So
 //! an item is built again only a few times, a query enters only a few parts, and dead slots are
 //! never more than a share of the live ones.
 
+use std::ops::Range;
+
 use glam::Vec3A;
 
 use super::MOST_SERIAL;
+use super::gather::Chunk;
 use super::nodes::{Child, Nodes, Prefix};
 use crate::memory::resize;
 use crate::octree::blocks::Items;
+use crate::octree::columns::InUse;
 use crate::octree::entry::KeyMark;
 use crate::octree::node::{FANOUT, LEAF, NONE};
 use crate::octree::parts::Part;
 use crate::octree::{Item, Octree};
 use crate::pool::in_pool_if;
+use crate::shape::Aabb;
 
-/// A part is merged with what comes after it, unless it is more than this many times as large.
-const RATIO: usize = 16;
-/// The same for the first part. Each change builds the part after it again, so that may be larger.
-const FIRST_RATIO: usize = 8;
+/// Everything is built again before the first part is less than this many times the rest.
+const FIRST_RATIO: usize = 9;
+/// A change is large if the first part is at most this many times its size.
+const LARGE_CHANGE: usize = 256;
+/// A part is merged with what comes after it, unless it is more than this many times as large: for
+/// the first part, and for the others. Small changes can afford to keep the parts few and small.
+const RATIOS_IF_SMALL: [usize; 2] = [24, 16];
+const RATIOS_IF_LARGE: [usize; 2] = [FIRST_RATIO, 2];
 /// A part is built again when more than one of this many slots is dead.
 const DEAD_SHARE: usize = 4;
 
@@ -29,44 +38,107 @@ impl Part {
     }
 }
 
+/// How many parts to keep when `given` items come in, and how many items the next one then has.
+fn plan(parts: &[Part], given: usize) -> (usize, usize) {
+    let first = parts.first().map_or(0, Part::live);
+    let rest = given + parts.iter().skip(1).map(Part::live).sum::<usize>();
+    if first / FIRST_RATIO < rest {
+        return (0, first + rest);
+    }
+    let ratios = if first / LARGE_CHANGE < given {
+        RATIOS_IF_LARGE
+    } else {
+        RATIOS_IF_SMALL
+    };
+    let must_go = |part: &Part| part.is_tail || part.is_too_dead();
+    let most_kept = parts.iter().position(must_go).unwrap_or(parts.len());
+    let (mut kept, mut len) = (parts.len(), given);
+    while let Some(last) = parts[..kept].last() {
+        if kept <= most_kept && last.live() / ratios[usize::from(kept > 1)] > len.max(LEAF) {
+            break;
+        }
+        (kept, len) = (kept - 1, len + last.live());
+    }
+    (kept, len)
+}
+
 impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     /// Builds the gathered items, which may be none, together with the last few parts.
     pub(super) fn merge(&mut self) {
         let (parts, chunks) = (&self.parts.list, self.scratch.chunks.as_mut());
-        let mut len: usize = chunks.iter().map(|chunk| chunk.items.len()).sum();
-        let most_kept = parts
-            .iter()
-            .position(|part| part.is_tail || part.is_too_dead());
-        let mut kept = parts.len();
-        while let Some(last) = parts[..kept].last() {
-            let ratio = if kept == 1 { FIRST_RATIO } else { RATIO };
-            if most_kept.is_none_or(|most| kept <= most) && last.live() > ratio * len.max(LEAF) {
-                break;
-            }
-            (kept, len) = (kept - 1, len + last.live());
-        }
-
+        let (kept, len) = plan(parts, chunks.iter().map(|chunk| chunk.items.len()).sum());
         let end = self.layout.len as u32;
         let slots = parts.get(kept).map_or(end, |part| part.slots.start)..end;
+        if kept > 0 {
+            self.ready_occupancy();
+            for Chunk { items, .. } in self.scratch.chunks.as_mut() {
+                let rows = (0..items.len()).map(|row| (items.center(row), items.extent(row)));
+                self.layout.changed.add(rows);
+            }
+        }
         let parallel = len > MOST_SERIAL;
         in_pool_if(parallel, || {
-            let (layout, ids, data) = (&self.layout, &self.ids[..], &self.data[..]);
-            let items = Items::<true>::new(layout, Some(u32::MAX));
-            self.scratch.chunks.gather_slots(
-                (slots, &layout.dead),
-                parallel,
-                #[inline(always)]
-                move |slot| {
-                    (
-                        ids[slot as usize],
-                        items.item(slot).data(data[slot as usize]),
-                    )
-                },
-            );
+            self.gather_slots(slots, parallel);
             self.keep_parts(kept);
             self.build(parallel);
             self.add_root();
         });
+        if kept > 0 {
+            self.ready_chunks();
+        }
+    }
+
+    /// Adds the live items of some slots to those gathered.
+    fn gather_slots(&mut self, slots: Range<u32>, parallel: bool) {
+        let (layout, chunks) = (&self.layout, &mut self.scratch.chunks);
+        let (source, len) = ((slots, &layout.dead), layout.len);
+        let (ids, data) = (&self.ids[..len], &self.data[..len]);
+        let with_id = move |slot: usize, item: Item| (ids[slot], item.data(data[slot]));
+        if layout.columns.in_use() == InUse::default() {
+            // Plain points get a loop of their own, with no tests for the optional columns.
+            let [x, y, z] = layout.columns.lower.each_ref().map(|column| &column[..len]);
+            let point = move |slot| with_id(slot, Item::point([x[slot], y[slot], z[slot]]));
+            chunks.gather_slots(
+                source,
+                parallel,
+                #[inline(always)]
+                move |slot| point(slot as usize),
+            );
+        } else {
+            let items = Items::<true>::new(layout, Some(u32::MAX));
+            chunks.gather_slots(
+                source,
+                parallel,
+                #[inline(always)]
+                move |slot| with_id(slot as usize, items.item(slot)),
+            );
+        }
+    }
+
+    /// Takes the memory for merging everything, in step with the changes. In an index that has
+    /// given it back, page faults would otherwise double the time of that one call.
+    fn ready_chunks(&mut self) {
+        let (first, total) = (self.parts.list[0].slots.len(), self.layout.len);
+        let len = total.min((total - first).saturating_mul(2 * FIRST_RATIO));
+        let item = Items::<true>::new(&self.layout, Some(u32::MAX)).item(0);
+        (self.scratch.chunks).prepare(len, total, (self.ids[0], item.data(self.data[0])));
+    }
+
+    /// Readies the grid of changed items for some more.
+    fn ready_occupancy(&mut self) {
+        let Some((first, later)) = self.parts.list.split_first() else {
+            return;
+        };
+        let layout = &mut self.layout;
+        let epoch = self.parts.epoch;
+        if layout
+            .changed
+            .is_stale(epoch, later.iter().map(Part::live).sum())
+        {
+            layout.changed.reset(epoch, &layout.nodes, first.root);
+            let slots = layout.dead.live_in(first.slots.end..layout.len as u32);
+            (layout.changed).add(slots.map(|slot| center_and_size(layout.columns.bounds(slot))));
+        }
     }
 
     /// Merges, if removals have left some part with too many dead slots.
@@ -94,6 +166,10 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         }
         let (slot, item) = (self.layout.len, self.bring_in(item));
         super::gather::check_count(slot + 1);
+        self.ready_occupancy();
+        self.layout
+            .changed
+            .add([center_and_size(item.bounds())].into_iter());
         self.layout.columns.push(slot, &item);
         resize(&mut self.ids, slot + 1, || id);
         resize(&mut self.data, slot + 1, || item.data);
@@ -182,4 +258,9 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             nodes.close(&children[..parts.len()], Prefix::UNSEARCHED, NONE);
         }
     }
+}
+
+#[inline(always)]
+fn center_and_size(bounds: Aabb) -> (Vec3A, Vec3A) {
+    (bounds.center().into(), bounds.size().into())
 }

@@ -162,15 +162,21 @@ impl<K, T> Staged<K, T> {
 }
 
 impl<K: Copy, T: Copy> Staged<K, T> {
-    /// Replaces the contents with the items of some batches.
+    /// Replaces the contents with an item for each entry of some batches.
     ///
     /// It writes over the old records, since `push` would keep the length in memory.
     #[inline(always)]
-    pub fn fill(&mut self, batches: impl Iterator<Item = impl Iterator<Item = (K, Item<T>)>>) {
+    pub fn fill<E>(
+        &mut self,
+        batches: impl Iterator<Item = impl Iterator<Item = E>>,
+        make: impl Fn(E) -> (K, Item<T>),
+    ) {
         self.extras.truncate(0);
         let (mut records, mut len, mut has_layers) = (&mut self.records[..], 0, false);
         for batch in batches {
-            for (id, item) in batch {
+            for entry in batch {
+                // Not `map`: an item that passes through an `Option` can end up in memory.
+                let (id, item) = make(entry);
                 let record = Record {
                     lower: item.lower,
                     key: 0,

@@ -118,10 +118,9 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
         Hit::new(self.tree, slot)
     }
 
-    /// The ids of the whole index, by slot.
     #[inline(always)]
-    pub(crate) fn ids(&self) -> &'a [K] {
-        &self.tree.ids
+    pub(crate) fn whole(&self) -> &'a Octree<K, T> {
+        self.tree
     }
 
     /// Tests the filter alone: the walks see to the layers and the dead slots.

@@ -3,11 +3,13 @@
 use std::iter::FusedIterator;
 use std::ops::Range;
 
+use glam::Vec3;
+
 use super::{Filter, Selection};
 use crate::debug::debug_by_name;
 use crate::octree::Hit;
 use crate::octree::seams::Image;
-use crate::octree::walk::region::Scan;
+use crate::octree::walk::region::{Rings, Scan};
 use crate::shape::Region;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
@@ -22,6 +24,15 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
             region,
             unread: 0..0,
             scan: Scan::new(),
+        }
+    }
+
+    /// Finds what is within the first of two `radii`, and which of that is within the second.
+    #[inline]
+    pub(crate) fn find_rings(&self, center: Vec3, radii: [f32; 2], rings: &mut Rings) {
+        rings.find(self.view(), center, radii);
+        if !F::PASSES_ALL {
+            rings.retain(|slot| self.accepts(slot));
         }
     }
 }
@@ -48,19 +59,6 @@ impl<'a, K, T, F: Filter<K, T>, R: Region> Within<'a, K, T, F, R> {
             .filter(|&(_, &slot)| self.selection.accepts(slot))
             .map(|(at, &slot)| self.selection.hit(slot).at(Image::at(images, at)))
             .fold(total, |total, hit| add(total, hit))
-    }
-
-    /// Adds the slots of all the items to a list, a batch at a time.
-    #[inline]
-    pub(crate) fn append_slots(mut self, list: &mut Vec<u32>) {
-        while self.refill() {
-            let slots = self.scan.slots()[self.unread.clone()].iter().copied();
-            if F::PASSES_ALL {
-                list.extend(slots);
-            } else {
-                list.extend(slots.filter(|&slot| self.selection.accepts(slot)));
-            }
-        }
     }
 
     #[inline]

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use hecs_spatial::glam::Vec3;
 use hecs_spatial::hecs::Entity;
-use hecs_spatial::{Contacts, Interest, Item, Octree, WorldIndex};
+use hecs_spatial::{Contacts, Hit, Interest, Item, Octree, WorldIndex};
+use scenes::Tree;
 
+use super::properties::{for_each_seed, round_or_wrapped};
 use super::world::{Position, index_of, world_of};
 
 #[test]
@@ -41,6 +43,80 @@ fn events_match_a_model_under_movement_and_respawning() {
     assert!(events > 100);
 }
 
+/// Most steps leave the first part in place, so the set goes by slots, and now and then by ids.
+#[test]
+fn events_match_a_model_in_an_index_that_changes() {
+    for_each_seed(40, |rng, level| {
+        let size = [50, 2000][rng.usize(..2)];
+        let (pool, wrap) = match rng.bool() {
+            true => (scenes::random(rng, size), None),
+            false => round_or_wrapped(rng, size),
+        };
+        let (mut tree, mut earlier) = (Tree::new(), Tree::new());
+        tree.set_simd_level(level);
+        tree.set_wrap(wrap);
+        tree.rebuild_from(pool.iter().map(|body| (body.id, body.item())));
+        let any = |rng: &mut Rng| pool[rng.usize(..size)];
+        let (mut eye, mut goal) = (any(rng).bounds.min, any(rng).bounds.min);
+        let (mut interest, mut model) = (Interest::with_radii(0.0, 0.0), BTreeSet::new());
+        let (mut radius, mut mask, mut hidden) = (0.0, u32::MAX, 0);
+        for step in 0..120 {
+            match rng.u8(..60) * step.min(1) {
+                0..2 => {
+                    let rank = rng.usize(1..size / 4);
+                    let last = tree.k_nearest(eye, rank, f32::INFINITY).next_back();
+                    (radius, goal) = (last.map_or(1.0, |found| found.1), any(rng).bounds.min);
+                    interest.set_radii(radius * 0.7, radius);
+                }
+                2 => tree.retain(|hit| hit.id() % 9 != hidden),
+                3 => (mask, hidden) = ([u32::MAX, 1, 6][rng.usize(..3)], rng.u32(..7)),
+                4 => earlier = tree.clone(),
+                5 => std::mem::swap(&mut tree, &mut earlier),
+                6 => {
+                    model = BTreeSet::from_iter((0..size / 2).map(|_| any(rng).id));
+                    interest.restore(model.iter().copied());
+                }
+                7 => {
+                    interest.set_limit(3);
+                    interest.update(&tree, eye);
+                    interest.set_limit(usize::MAX);
+                    model = BTreeSet::from_iter(interest.current().iter().copied());
+                }
+                // Some id that is near gets none, one or two items, near or far.
+                8..40 => {
+                    let near = Vec::from_iter(tree.k_nearest(eye, size / 8, f32::INFINITY));
+                    let some = |rng: &mut Rng| rng.choice(&near).map_or(0, |found| found.0.id());
+                    let (id, like) = (some(rng), [some(rng), any(rng).id]);
+                    tree.remove(id);
+                    let items = (0..rng.usize(..3)).map(|_| pool[like[rng.usize(..2)] as usize]);
+                    tree.update_from(items.map(|body| (id, body.item())));
+                }
+                _ => (),
+            }
+            eye += (goal - eye).clamp_length_max(radius * 0.1);
+            let is_shown = |hit: Hit<'_, u32, u32>| hit.id() % 7 != hidden;
+            let selection = tree.layers(mask).filter(is_shown);
+            interest.update(selection, eye);
+
+            let reach = |id| {
+                if model.contains(&id) {
+                    radius
+                } else {
+                    radius * 0.7
+                }
+            };
+            let near = selection
+                .iter()
+                .filter(|hit| hit.distance(eye) <= reach(hit.id()));
+            let now: BTreeSet<_> = near.map(|hit| hit.id()).collect();
+            assert!(interest.current().iter().eq(&now), "step {step}");
+            assert!(interest.entered().iter().eq(now.difference(&model)));
+            assert!(interest.left().iter().eq(model.difference(&now)));
+            model = now;
+        }
+    });
+}
+
 #[test]
 fn compound_bodies_layers_and_bad_radii() {
     let (_, entities) = world_of(2);
@@ -64,6 +140,17 @@ fn compound_bodies_layers_and_bad_radii() {
             (&entities[..found], &[][..])
         );
     }
+}
+
+#[test]
+fn all_leave_an_index_that_is_emptied_and_shrunk() {
+    let mut tree = Octree::from_iter((0..99).map(|id| (id, Item::point([id as f32, 0.0]))));
+    let mut interest = Interest::with_radii(2.0, 3.0);
+    (0..5).for_each(|_| interest.update(&tree, [0.0, 0.0]));
+    tree.retain(|_| false);
+    tree.shrink_to_fit();
+    interest.update(&tree, [0.0, 0.0]);
+    assert_eq!(interest.left(), [0, 1, 2]);
 }
 
 #[test]

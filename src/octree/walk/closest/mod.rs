@@ -2,6 +2,7 @@
 
 mod best;
 mod cast;
+mod changed;
 mod distance;
 mod first_boxes;
 mod laps;
@@ -57,6 +58,8 @@ trait Probe<S: Simd> {
     const SIZE: Size = Size::Small;
     /// Whether it has much of a `narrow`.
     const NARROWS: bool = false;
+    /// Whether it is worth the code to [`skim`](changed::skim) the items that have changed.
+    const SKIMS: bool = false;
 
     /// For each box, the least distance of anything inside.
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S>;
@@ -120,9 +123,15 @@ fn search<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, point: Option<Vec3>, pr
             distances = measure(simd, view, parent, probe).except(lane_of(simd, parent, node));
             node = parent;
         } else if let Some(class) = later.next() {
-            let entry = probe
-                .reach()
-                .map_or(class.root, |reach| around(simd, keys, class, reach));
+            let (reach, is_first) = (probe.reach(), top > 0);
+            if P::SKIMS
+                && is_first
+                && let Some(reach) = reach
+                && changed::skim(simd, view, reach, probe)
+            {
+                return;
+            }
+            let entry = reach.map_or(class.root, |reach| around(simd, keys, class, reach));
             (node, top) = (&nodes[entry as usize], 0);
             distances = measure(simd, view, node, probe);
         } else {

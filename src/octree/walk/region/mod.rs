@@ -1,5 +1,6 @@
 //! The region walk: finds the runs of slots that a region touches, a few at a time.
 
+mod rings;
 mod runs;
 mod scan;
 mod shapes;
@@ -13,6 +14,7 @@ use crate::octree::node::{FANOUT, Node};
 use crate::shape::Aabb;
 use crate::simd::{append, bits, load};
 
+pub(crate) use rings::{Ring, Rings};
 pub(super) use runs::{Found, Runs};
 pub(in crate::octree) use scan::Scan;
 pub(super) use shapes::{Near, Test};

@@ -25,6 +25,12 @@ struct Field<'a> {
     ours: Octree<u32>,
     rivals: Vec<(&'static str, Box<dyn Incremental>)>,
     times: Lockstep,
+    /// Ours twice more, to tell a slow frame from one that the system held up.
+    twins: [Octree<u32>; 2],
+    twin_times: Lockstep,
+    /// Rebuilds are timed between the turns, so that they meet the same machine.
+    index: WorldIndex,
+    rebuilds: Vec<f64>,
     /// For each kind of query, its times against those of a fresh index.
     ratios: [Vec<f64>; 3],
 }
@@ -48,6 +54,10 @@ impl<'a> Field<'a> {
                     .into_iter()
                     .chain(rivals.iter().map(|rival| rival.0)),
             ),
+            twins: [(); 2].map(|()| incremental::ours(&points)),
+            twin_times: Lockstep::new(["twin"; 2]),
+            index: WorldIndex::new(),
+            rebuilds: Vec::new(),
             points,
             rivals,
             ratios: Default::default(),
@@ -59,6 +69,14 @@ impl<'a> Field<'a> {
             0 => work(&mut self.ours, frame),
             _ => work(&mut *self.rivals[number - 1].1, frame),
         });
+        (self.twin_times).run(frames, |number, frame| work(&mut self.twins[number], frame));
+        let world = &self.cloud.world;
+        let mut rebuild = || {
+            self.index
+                .rebuild::<&Position>(world, |at| Item::point(at.0))
+        };
+        rebuild();
+        self.rebuilds.extend([(); 3].map(|()| time(&mut rebuild)));
     }
 
     /// Runs frames in which `moves` says which ids move, and by how many radii.
@@ -101,47 +119,49 @@ impl<'a> Field<'a> {
             &|tree, at| tree.nearest(at, f32::INFINITY).map_or(0.0, |found| found.1),
         ];
         for (query, ratios) in queries.into_iter().zip(&mut self.ratios) {
-            let [changed, fresh] = [&self.ours, &fresh].map(|tree| {
-                let total = || probes.iter().map(|&at| query(tree, at)).sum::<f32>();
-                (total(), median_time(3, || _ = black_box(total())))
-            });
-            assert_eq!(changed.0, fresh.0);
-            ratios.push(changed.1 / fresh.1);
+            let total = |tree| probes.iter().map(|&at| query(tree, at)).sum::<f32>();
+            assert_eq!(total(&self.ours), total(&fresh));
+            let warm_time = |tree| [(); 2].map(|()| time(|| _ = black_box(total(tree))))[1];
+            let mut turns = [(); 7].map(|()| warm_time(&self.ours) / warm_time(&fresh));
+            ratios.push(median_and_most(&mut turns).0);
         }
     }
 
     fn report(mut self, work: &str, operations: usize) {
         self.times.report(work, operations);
-        let (mut index, world) = (WorldIndex::new(), &self.cloud.world);
-        let rebuild = median_time(15, || {
-            index.rebuild::<&Position>(world, |at| Item::point(at.0))
-        });
-        let times = self.times.ours();
-        let [slow, slowest] =
-            [times.len() * 99 / 100, times.len() - 1].map(|at| times[at] / rebuild);
+        let (rebuild, slowest_rebuild) = median_and_most(&mut self.rebuilds);
+        let mut frames = self.times.of(0).to_vec();
+        let twins = self.twin_times.of(0).iter().zip(self.twin_times.of(1));
+        let least = (frames.iter().zip(twins)).map(|(ours, (&a, &b))| ours.min(a).min(b));
         println!(
-            "  our rebuild takes {:.2} ms; 99% of frames take at most {slow:.2} of that, and the slowest {slowest:.2}",
-            rebuild * 1e3
+            "  our rebuild takes {:.2} ms, and its slowest run {:.2} of that",
+            rebuild * 1e3,
+            slowest_rebuild / rebuild
+        );
+        println!(
+            "  the slowest frame, by its best of three runs, takes {:.2} rebuilds; in the first run, {:.2}",
+            least.fold(0.0, f64::max) / rebuild,
+            median_and_most(&mut frames).1 / rebuild
         );
         for (query, ratios) in ["radius", "8-nearest", "nearest"]
             .iter()
             .zip(&mut self.ratios)
         {
-            ratios.sort_by(f64::total_cmp);
-            let (usual, worst) = (ratios[ratios.len() / 2], ratios[ratios.len() - 1]);
+            let (usual, worst) = median_and_most(ratios);
             println!("  {query}, against a fresh index: usually {usual:.2}x, at worst {worst:.2}x");
         }
     }
 }
 
-fn median_time(runs: usize, mut work: impl FnMut()) -> f64 {
-    let mut times = Vec::from_iter((0..runs).map(|_| {
-        let start = Instant::now();
-        work();
-        start.elapsed().as_secs_f64()
-    }));
-    times.sort_by(f64::total_cmp);
-    times[runs / 2]
+fn time(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+fn median_and_most(values: &mut [f64]) -> (f64, f64) {
+    values.sort_by(f64::total_cmp);
+    (values[values.len() / 2], values[values.len() - 1])
 }
 
 /// Each travels in a straight line, at up to a fortieth of the radius a frame on each axis.

@@ -41,10 +41,8 @@ impl Lockstep {
         peers::report(work, &Vec::from_iter(means));
     }
 
-    /// The times of the first contestant, sorted.
-    pub fn ours(&self) -> Vec<f64> {
-        let mut times = self.0[0].1.clone();
-        times.sort_by(f64::total_cmp);
-        times
+    /// One contestant's time in each frame.
+    pub fn of(&self, contestant: usize) -> &[f64] {
+        &self.0[contestant].1
     }
 }

@@ -1,8 +1,10 @@
 //! A server's tick: 2% of the entities move, and each player learns who came into view or left it.
 
+use std::hint::black_box;
+
 use fastrand::Rng;
 use hecs_spatial::glam::Vec3;
-use hecs_spatial::{Interest, Octree};
+use hecs_spatial::{Interest, Item, Octree};
 use peers::Cloud;
 use rayon::prelude::*;
 
@@ -31,11 +33,12 @@ pub fn race(work: &str, cloud: &Cloud) {
     let (mut index, mut searched) = (incremental::ours(&points), incremental::ours(&points));
     let mut interests = vec![Interest::with_radii(radius * INNER, radius); players];
     let mut by_hand = ByHand::new(grid, players, points.len(), radius);
-    let (mut ticks, mut parts) = (
-        Lockstep::new(["ours", "grid"]),
-        Lockstep::new(["search", "Interest"]),
-    );
-    let mut alone = interests.clone();
+    let start = || {
+        let parts = [(); 2].map(|()| Lockstep::new(["search", "Interest"]));
+        (Lockstep::new(["ours", "grid"]), parts)
+    };
+    let (mut ticks, mut parts) = start();
+    let (mut alone, mut rebuilt) = ([(); 2].map(|()| interests.clone()), Octree::new());
     for turn in 0..9 {
         let frames = [(); 10].map(|()| {
             points
@@ -53,20 +56,27 @@ pub fn race(work: &str, cloud: &Cloud) {
         });
         // With the index as it is at the end of the turn.
         searched.update(&frames[9]);
-        parts.run(&frames, |number, moves| match number {
-            0 => _ = std::hint::black_box(search(&searched, &moves[..players], radius)),
-            _ => _ = look(&searched, &mut alone, moves),
-        });
+        let mut compare = |row: usize, index: &Octree<u32>, frames: &[Vec<Move>]| {
+            parts[row].run(frames, |number, moves| match number {
+                0 => _ = black_box(search(index, &moves[..players], radius)),
+                _ => _ = look(index, &mut alone[row], moves),
+            });
+        };
+        compare(0, &searched, &frames);
+        for frame in frames.chunks(1) {
+            rebuilt.rebuild_from((0..).zip(points.iter().map(|&at| Item::point(at))));
+            // Otherwise the search would load the cache for its rival.
+            black_box(search(&rebuilt, &frame[0][..players], radius));
+            compare(1, &rebuilt, frame);
+        }
         // Everyone enters in the first tick.
         if turn == 0 {
-            (ticks, parts) = (
-                Lockstep::new(["ours", "grid"]),
-                Lockstep::new(["search", "Interest"]),
-            );
+            (ticks, parts) = start();
         }
     }
     ticks.report(work, 1);
-    parts.report("  Interest and its search", 1);
+    parts[0].report("  Interest and its search", 1);
+    parts[1].report("  the same, just rebuilt", 1);
 }
 
 /// Stands for sending the events.
