@@ -66,7 +66,7 @@ where
             Cursor::new(0..self.tree.slots() as u32),
             states.len() as u32,
         );
-        let parts = (0..count).map(|part| all.part(part, count));
+        let parts = (0..count).map(|part| all.part(self.view(), part, count));
         let parts: Vec<_> = parts
             .map(|cursor| (cursor.most_items(self.view()), cursor))
             .collect();

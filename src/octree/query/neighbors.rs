@@ -171,7 +171,7 @@ where
         let all = Cursor::new(0..self.subjects.tree.slots() as u32);
         let parts = self.subjects.parts();
         (0..parts).into_par_iter().for_each(|part| {
-            let mut lists = Lists::new(all.part(part, parts), self.k);
+            let mut lists = Lists::new(all.part(self.subjects.view(), part, parts), self.k);
             while self.advance(&mut lists) {
                 self.visit(&mut lists, &visit);
             }

@@ -293,7 +293,8 @@ where
             batch,
             unread,
         } = &self.0;
-        let parts = cursor.parts(direction.order(first.view(), second.view()).0);
+        let subjects = direction.order(first.view(), second.view()).0;
+        let parts = cursor.parts(subjects);
         let parts = (0..parts).into_par_iter().flat_map_iter(|number| {
             let mut pairs = Pairs::new(
                 first.borrowed(),
@@ -302,7 +303,7 @@ where
                 *direction,
                 targets,
             );
-            pairs.cursor = cursor.part(number, parts);
+            pairs.cursor = cursor.part(subjects, number, parts);
             if number == 0 {
                 // Whatever `next` has found but not yet returned.
                 (pairs.join, pairs.batch, pairs.unread) =

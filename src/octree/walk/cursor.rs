@@ -7,6 +7,8 @@ use crate::octree::node::{FANOUT, LEAF, NONE};
 
 /// A pass over at most this many items stays on the calling thread.
 const SERIAL_PASS: usize = 1024;
+/// So many changed items are worth a part of a pass.
+const FEWEST_CHANGED: u32 = 128;
 
 /// The leaves that start in a run of slots. However a tree's slots are cut into runs, each leaf
 /// belongs to one, so the cuts change no result.
@@ -35,11 +37,19 @@ impl Cursor {
         }
     }
 
-    /// One of `parts` nearly equal parts.
-    pub fn part(&self, part: u32, parts: u32) -> Self {
-        let edge = |part| {
-            self.slots.start + (self.slots.len() as u64 * u64::from(part) / u64::from(parts)) as u32
+    /// One of `parts` runs. Changed items get up to half of those: each costs more to search
+    /// around, and a pass over the layer of what moves has all its work there.
+    pub fn part(&self, view: View<'_>, part: u32, parts: u32) -> Self {
+        let Range { start, end } = self.slots;
+        let changed = view.layout.first_changed().max(start).min(end);
+        let later = (parts / 2).min((end - changed) / FEWEST_CHANGED);
+        let (middle, earlier) = (if later > 0 { changed } else { end }, parts - later);
+        let (slots, part, parts) = match part.checked_sub(earlier) {
+            None => (start..middle, part, earlier),
+            Some(part) => (middle..end, part, later),
         };
+        let edge =
+            |part| slots.start + (slots.len() as u64 * u64::from(part) / u64::from(parts)) as u32;
         Self::new(edge(part)..edge(part + 1))
     }
 
