@@ -11,8 +11,14 @@ use super::Canvas;
 
 /// A press that travels fewer pixels than this is a click, not a drag.
 const CLICK_TRAVEL: f32 = 4.0;
-/// What minifb reports for one notch of a wheel.
-const NOTCH: f32 = if cfg!(windows) { 12.0 } else { 1.0 };
+/// What minifb reports for one notch of a wheel. On X11 it counts both a press and a release.
+const NOTCH: f32 = if cfg!(windows) {
+    12.0
+} else if cfg!(target_os = "macos") {
+    1.0
+} else {
+    2.0
+};
 
 /// What the user did since the last frame. The default is nothing, in no time.
 #[derive(Clone, Debug, Default)]
