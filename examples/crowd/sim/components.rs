@@ -1,4 +1,4 @@
-//! What a person is made of, besides `Motion`, `Temper`, `Surroundings`, `NearestWall` and `Path`.
+//! What a person is made of, besides `Motion`, `Temper`, `NearestWall` and `Path`.
 
 use hecs_spatial::glam::Vec2;
 

@@ -51,6 +51,7 @@ impl Rect {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Floor {
     pub cell_size: f32,
+    cells_per_metre: f32,
     /// Cells in a row, the ring included.
     pub columns: usize,
     pub open: Vec<bool>,
@@ -62,6 +63,7 @@ impl Floor {
         let cells = (size / cell_size).round().as_usizevec2() + 2;
         Self {
             cell_size,
+            cells_per_metre: cell_size.recip(),
             columns: cells.x,
             open: vec![false; cells.x * cells.y],
         }
@@ -90,12 +92,14 @@ impl Floor {
 
     #[inline]
     pub fn cell_at(&self, point: Vec2) -> usize {
-        let cell = (point * self.cell_size.recip() + 1.0).as_ivec2();
-        cell.y as usize * self.columns + cell.x as usize
+        let cell = point * self.cells_per_metre + 1.0;
+        cell.y as i32 as usize * self.columns + cell.x as i32 as usize
     }
 
+    #[inline]
     pub fn cell(&self, cell: usize) -> Rect {
-        let max = vec2((cell % self.columns) as f32, (cell / self.columns) as f32);
+        let (cell, columns) = (cell as u32, self.columns as u32);
+        let max = vec2((cell % columns) as f32, (cell / columns) as f32);
         Rect {
             min: (max - 1.0) * self.cell_size,
             max: max * self.cell_size,

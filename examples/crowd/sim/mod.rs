@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use hecs_spatial::WorldIndex;
-use hecs_spatial::glam::{Vec2, Vec3Swizzles};
+use hecs_spatial::glam::Vec2;
 use hecs_spatial::hecs::{Entity, World};
 
 use components::Position;
@@ -48,6 +48,8 @@ pub struct Simulation {
     pub world: World,
     /// The agents, as they stood at the start of the last step.
     pub index: WorldIndex<Motion>,
+    /// How far everyone looks. It grows when someone large is spawned.
+    pub sight: f32,
     pub floor: Floor,
     pub walls: Walls,
     /// The parts of the floor that a click opens and shuts.
@@ -74,6 +76,7 @@ impl Simulation {
             world: World::new(),
             index: WorldIndex::new(),
             routes: Routes::new(&floor, &walls, destinations),
+            sight: perception::SIGHT,
             floor,
             walls,
             doors: Vec::new(),
@@ -92,32 +95,20 @@ impl Simulation {
         self.timed(Phase::Rebuild, |sim| {
             systems::rebuild(&sim.world, &mut sim.index)
         });
-        self.timed(Phase::Neighbors, |sim| {
-            systems::perceive(&sim.world, &sim.index, &sim.floor, &sim.walls)
+        let seen = self.timed(Phase::Neighbors, |sim| {
+            systems::perceive(&sim.index, sim.sight, &sim.floor, &sim.walls)
         });
-        self.timed(Phase::Routing, |sim| {
-            let crowd = sim
-                .index
-                .iter()
-                .map(|hit| (hit.position().xy(), hit.data().way));
-            systems::survey(
-                crowd,
-                sim.index.len(),
-                &sim.floor,
-                &mut sim.routes,
-                sim.steps,
-            );
+        self.timed(Phase::Walking, |sim| {
+            systems::walk(&sim.world, &seen, &sim.floor, &sim.walls)
         });
         self.act(|sim, spot| sim.is_vacant(spot));
     }
 
-    /// The rest of a step, once everyone has looked around. `vacant` says where newcomers fit.
+    /// The rest of a step, once everyone has moved. `vacant` says where newcomers fit.
     pub fn act(&mut self, vacant: impl Fn(&Self, Vec2) -> bool) {
         self.agent_steps += u64::from(self.world.len());
-        self.timed(Phase::Walking, |sim| {
-            systems::walk(&mut sim.world, &sim.walls)
-        });
         self.timed(Phase::Routing, |sim| {
+            systems::survey(&mut sim.world, &sim.floor, &mut sim.routes, sim.steps);
             sim.arrived = systems::route(&mut sim.world, &sim.floor, &sim.routes, sim.steps);
             (sim.arrived).extend(systems::follow_paths(
                 &mut sim.world,

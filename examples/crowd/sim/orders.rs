@@ -49,8 +49,8 @@ impl Simulation {
         }
         let found = (self.world).query_one_mut::<(&mut Motion, &mut Temper)>(person);
         let (motion, temper) = found.context("there is no such person")?;
-        motion.way = Vec2::ZERO;
-        temper.stands_fast = order == Order::StandFast;
+        motion.set_way(Vec2::ZERO);
+        (temper.stands_fast, temper.in_file) = (order == Order::StandFast, false);
         self.world.remove_one::<Destination>(person).ok();
         self.world.remove_one::<PasserBy>(person).ok();
         self.world.remove_one::<Path>(person).ok();

@@ -10,6 +10,9 @@ use super::walls::Walls;
 const REACH: f32 = 0.25;
 /// A straight line is walked if this share of the radius clears the walls. Sliding does the rest.
 const MARGIN: f32 = 0.5;
+/// With a wall this near on the left, people lean this much to the right.
+const PASSING_ROOM: f32 = 0.8;
+const LEAN: f32 = 0.6;
 
 /// A component. In both lists the next point comes last.
 pub struct Path {
@@ -63,6 +66,15 @@ impl Path {
                 .last()
                 .map_or(Vec2::ZERO, |&next| (next - at).normalize_or_zero()),
         )
+    }
+}
+
+/// Paths in both directions graze the same corners. This leaves the inside to those coming back.
+pub fn make_room(way: Vec2, from_wall: Vec2, radius: f32) -> Vec2 {
+    if from_wall.length() < radius + PASSING_ROOM && way.perp_dot(from_wall) > 0.0 {
+        (way + way.perp() * LEAN).normalize_or_zero()
+    } else {
+        way
     }
 }
 

@@ -16,7 +16,7 @@ use super::components::{Destination, PasserBy, Position};
 use super::floor::Rect;
 use super::model::{self, Motion, RADIUS, Temper};
 use super::orders::Order;
-use super::perception::Surroundings;
+use super::perception::sight;
 use super::walls::NearestWall;
 
 /// The distance between the spots where agents may appear: four fit in a square metre.
@@ -26,11 +26,11 @@ pub const ELBOW_ROOM: f32 = 0.44;
 /// In one step a newcomer tries a few of the spots that are nearest to its home.
 const TRIES: usize = 8;
 const HOME_SPOTS: usize = 512;
-/// Larger or faster people would meet before they saw each other.
-const RADII: RangeInclusive<f32> = 0.05..=0.5;
+pub const RADII: RangeInclusive<f32> = 0.05..=0.5;
+/// Faster people would meet before they saw each other.
 const SPEEDS: RangeInclusive<f32> = 0.0..=8.0;
 
-type Person = (Position, Motion, Temper, Surroundings, NearestWall);
+type Person = (Position, Motion, Temper, NearestWall);
 
 /// Where newcomers appear, and who is waiting to.
 #[derive(Default)]
@@ -59,40 +59,28 @@ impl Simulation {
             SPEEDS.contains(&free_speed),
             "a speed of {free_speed} m/s is outside {SPEEDS:?}"
         );
-        let person = self.person(at, Motion::waiting(radius), free_speed);
+        self.sight = self.sight.max(sight(radius));
+        let person = self.person(at, Vec2::ZERO, radius, free_speed);
         Ok(self.world.spawn(person))
     }
 
     /// Adds someone of the usual size, who walks to `destination` and is then despawned.
     pub fn spawn_passer_by(&mut self, at: Vec2, destination: u8, free_speed: f32) -> Entity {
-        let mut motion = Motion::waiting(RADIUS);
-        let way = (self.routes).direction(destination.into(), self.floor.cell_at(at));
-        motion.way = way.unwrap_or_default();
-        motion.heading = motion.way.normalize_or(Vec2::X);
-        let (at, motion, temper, seen, wall) = self.person(at, motion, free_speed);
-        let passer_by = PasserBy {
-            home: self.rng.f32(),
-        };
-        (self.world).spawn((
-            at,
-            motion,
-            temper,
-            seen,
-            wall,
-            Destination(destination),
-            passer_by,
-        ))
+        let home = self.rng.f32();
+        self.spawn_from(at, destination, free_speed, PasserBy { home })
     }
 
-    fn person(&mut self, at: Vec2, motion: Motion, free_speed: f32) -> Person {
+    fn spawn_from(&mut self, at: Vec2, to: u8, free_speed: f32, passer_by: PasserBy) -> Entity {
+        let way = self.routes.direction(to.into(), self.floor.cell_at(at));
+        let (at, motion, temper, wall) =
+            self.person(at, way.unwrap_or_default(), RADIUS, free_speed);
+        (self.world).spawn((at, motion, temper, wall, Destination(to), passer_by))
+    }
+
+    fn person(&mut self, at: Vec2, way: Vec2, radius: f32, free_speed: f32) -> Person {
+        let motion = Motion::new(way, radius);
         let temper = Temper::new(free_speed, self.rng.u64(..));
-        (
-            Position(at),
-            motion,
-            temper,
-            Surroundings::default(),
-            NearestWall::default(),
-        )
+        (Position(at), motion, temper, NearestWall::default())
     }
 
     /// Whether a newcomer at `spot` would have had room at the start of this step.
@@ -100,7 +88,7 @@ impl Simulation {
         let mut near = self
             .index
             .within(Sphere::new(spot, ELBOW_ROOM + RADII.end()));
-        near.all(|other| other.position().xy().distance(spot) - other.data().radius > ELBOW_ROOM)
+        near.all(|other| other.position().xy().distance(spot) - other.data().radius() > ELBOW_ROOM)
     }
 
     /// Spawns `count` agents at random in `area`, none touching another or a wall.
@@ -140,7 +128,8 @@ impl Simulation {
                 let number =
                     ((newcomer.home * count as f32) as usize + sim.rng.usize(..HOME_SPOTS)) % count;
                 let spot = sim.entrances.spots[number];
-                if sim.floor.is_open(spot) && vacant(sim, spot) && taken.insert(number) {
+                let is_inviting = sim.floor.is_open(spot) && !sim.routes.traffic.is_busy(spot);
+                if is_inviting && vacant(sim, spot) && taken.insert(number) {
                     return sim.spawn_anyone(spot, newcomer);
                 }
             }
@@ -184,10 +173,12 @@ impl Simulation {
             }
         });
         let free_speed = model::random_free_speed(&mut self.rng);
-        let entity = self.spawn_passer_by(at, destination.unwrap_or(first) as u8, free_speed);
-        self.world
-            .insert_one(entity, passer_by)
-            .expect("it was just spawned");
+        self.spawn_from(
+            at,
+            destination.unwrap_or(first) as u8,
+            free_speed,
+            passer_by,
+        );
     }
 
     /// The points of one lattice that lie in any of `areas` and clear of the walls.

@@ -2,7 +2,7 @@
 //!
 //! They are planned again and again, a few cells each step, so that they lead around jams.
 
-use hecs_spatial::glam::{I8Vec2, Vec2, vec2};
+use hecs_spatial::glam::{FloatExt, I8Vec2, Vec2, vec2};
 use rayon::prelude::*;
 
 use super::floor::{Floor, Rect};
@@ -15,6 +15,7 @@ const ARRIVED: I8Vec2 = I8Vec2::MIN;
 /// Ground this near a wall costs more, so that routes aim for the middle of a narrow door.
 const BERTH: f32 = 0.4;
 const COST_AT_WALL: f32 = 3.0;
+const GROUND_UNIT: f32 = 1.0 / 64.0;
 
 /// The front is a ring of buckets by cost, which is several times faster than a heap.
 const BUCKETS: usize = 256;
@@ -38,7 +39,8 @@ impl Sign {
     /// The unit direction of the destination: zero with no route, `None` on arrival.
     #[inline]
     pub fn direction(self) -> Option<Vec2> {
-        (self.0 != ARRIVED).then(|| self.0.as_vec2().normalize_or_zero())
+        let way = self.0.as_vec2();
+        (self.0 != ARRIVED).then(|| way / (way.length_squared() + f32::EPSILON).sqrt())
     }
 }
 
@@ -48,28 +50,31 @@ pub struct Routes {
     pub traffic: Traffic,
     /// A direction for each destination and cell.
     fields: Vec<Vec<I8Vec2>>,
-    /// The cost of each cell when nobody is on it.
-    ground: Vec<f32>,
+    /// The cost of each cell when nobody is on it, in units of [`GROUND_UNIT`]. It is 0 in walls.
+    ground: Vec<u8>,
     marches: [March; MARCHES],
 }
 
 impl Routes {
     /// Each field leads to the nearest of its destination's places.
     pub fn new(floor: &Floor, walls: &Walls, destinations: &[Vec<Rect>]) -> Self {
-        let ground: Vec<f32> = (0..floor.open.len())
-            .into_par_iter()
-            .map(|cell| walls.distance(floor.cell(cell).center(), BERTH))
-            .map(|distance| COST_AT_WALL + (1.0 - COST_AT_WALL) * distance / BERTH)
-            .collect();
+        let cost = |(cell, &is_open): (usize, &bool)| {
+            if !is_open {
+                return 0;
+            }
+            let distance = walls.distance(floor.cell(cell).center(), BERTH);
+            (COST_AT_WALL.lerp(1.0, distance / BERTH) / GROUND_UNIT).round() as u8
+        };
+        let ground: Vec<u8> = floor.open.par_iter().enumerate().map(cost).collect();
         let plan = |places: &Vec<Rect>| {
             let (mut field, mut march) = (vec![I8Vec2::ZERO; ground.len()], March::default());
-            march.start(floor, places);
-            march.advance(floor, &mut field, usize::MAX, &ground, |_| Toll::FREE);
+            march.start(floor, &ground, places);
+            march.advance(floor, &mut field, usize::MAX, |_| Toll::FREE);
             field
         };
         Self {
             destinations: destinations.to_vec(),
-            traffic: Traffic::new(floor),
+            traffic: Traffic::new(floor, walls),
             fields: destinations.par_iter().map(plan).collect(),
             ground,
             marches: Default::default(),
@@ -102,13 +107,12 @@ impl Routes {
             .for_each(|((fields, destinations), march)| {
                 if march.queued == 0 {
                     march.turn = (march.turn + 1) % fields.len();
-                    march.start(floor, &destinations[march.turn]);
+                    march.start(floor, &self.ground, &destinations[march.turn]);
                 }
                 march.advance(
                     floor,
                     &mut fields[march.turn],
                     cells.div_ceil(MARCHES),
-                    &self.ground,
                     toll,
                 );
             });
@@ -124,18 +128,18 @@ struct March {
     turn: usize,
     /// The least known cost of reaching the goal from each cell.
     totals: Vec<f32>,
-    /// Open cells that the front has not yet passed.
-    unsettled: Vec<bool>,
+    /// The cost of the ground, or 0 where the front has passed.
+    unsettled: Vec<u8>,
     buckets: Vec<Vec<u32>>,
     bucket: usize,
     queued: usize,
 }
 
 impl March {
-    fn start(&mut self, floor: &Floor, places: &[Rect]) {
+    fn start(&mut self, floor: &Floor, ground: &[u8], places: &[Rect]) {
         self.totals.clear();
         self.totals.resize(floor.open.len(), f32::INFINITY);
-        self.unsettled.clone_from(&floor.open);
+        ground.clone_into(&mut self.unsettled);
         self.buckets.resize(BUCKETS, Vec::new());
         self.bucket = 0;
         let goals = places.iter().flat_map(|&place| floor.cells_in(place));
@@ -157,7 +161,6 @@ impl March {
         floor: &Floor,
         field: &mut [I8Vec2],
         mut cells: usize,
-        ground: &[f32],
         toll: impl Fn(usize) -> Toll,
     ) {
         while cells > 0 && self.queued > 0 {
@@ -167,7 +170,7 @@ impl March {
             };
             self.queued -= 1;
             let cell = cell as usize;
-            if !std::mem::take(&mut self.unsettled[cell]) {
+            if std::mem::take(&mut self.unsettled[cell]) == 0 {
                 continue;
             }
             cells -= 1;
@@ -185,8 +188,9 @@ impl March {
                 }
             };
             for next in floor.beside(cell) {
-                if self.unsettled[next] {
-                    let cost = (ground[next] * toll.cost).min(MAX_COST);
+                if self.unsettled[next] > 0 {
+                    let ground = f32::from(self.unsettled[next]) * GROUND_UNIT;
+                    let cost = (ground * toll.cost).min(MAX_COST);
                     let total = cross(cost, toll.discount(self.around(floor, next)));
                     let total = total.max(self.totals[cell] + LEAST_COST);
                     if total < self.totals[next] {

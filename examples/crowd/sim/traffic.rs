@@ -3,38 +3,44 @@
 //!
 //! Shortest paths all graze the same corners, where a busy city clots within a minute. A toll on
 //! density alone is no cure: everyone makes for the same empty ground, meets head on, and leaves it
-//! again. So the toll remembers for minutes, and favours walking with the stream. Lanes then last.
+//! again. So the toll remembers for a minute, and favours walking with the stream. Lanes then last.
+//! It also favours the right side of a street, since two crowds that each fill its width can lock.
 
 use hecs_spatial::glam::{Vec2, Vec3, Vec3Swizzles, vec2};
 use rayon::prelude::*;
 
 use super::floor::Floor;
-use super::walls::THIN;
+use super::walls::{THIN, Walls};
 
 const CELL_SIZE: f32 = 2.0;
 /// How much a census counts against all earlier ones: for steering, and for planning routes.
-const RECENT_WEIGHT: f32 = 0.4;
-const LASTING_WEIGHT: f32 = 0.003;
+const RECENT_WEIGHT: f32 = 0.45;
+const LASTING_WEIGHT: f32 = 0.016;
 /// Cells in one parallel task.
 const BATCH: usize = 4096;
 const BLUR: f32 = 0.125;
 
 /// How strongly people drift sideways down a slope of density.
-const SPREAD: f32 = 3.0;
+const SPREAD: f32 = 1.5;
 /// The tangent of the widest drift. Below a right angle, every step still gains ground.
 const MAX_DRIFT: f32 = 0.8;
 /// Nobody drifts towards a wall that is this near, as a doorpost is.
 const WALL_ROOM: f32 = 0.6;
 
 /// The toll grows by this much times the square of the lasting density...
-const AVERSION: f32 = 0.5;
+const AVERSION: f32 = 2.0;
 /// ...by this much times the density itself, less a discount for walking the way that they do...
-const FRICTION: f32 = 1.2;
-const WITH_THE_STREAM: f32 = 0.8;
+const FRICTION: f32 = 3.0;
+const WITH_THE_STREAM: f32 = 2.5;
 /// ...and by this much for each who is there just now, above the density of a jam.
-const JAM_TOLL: f32 = 3.0;
+const JAM_TOLL: f32 = 7.0;
 const JAM: f32 = 1.4;
-const MAX_TOLL: f32 = 20.0;
+/// This share of it is taken off for keeping to the right of a street, and added for the left.
+const CUSTOM: f32 = 0.2;
+const HALF_STREET: f32 = 10.0;
+const MAX_TOLL: f32 = 40.0;
+/// Above this density, a newcomer tries another entrance.
+const BUSY: f32 = 1.5;
 
 pub struct Traffic {
     /// Only for its geometry, and for which cells have any open ground.
@@ -49,11 +55,14 @@ pub struct Traffic {
     lasting: Vec<Vec3>,
     /// Towards emptier ground.
     drift: Vec<Vec2>,
+    tolls: Vec<Toll>,
+    /// The way to walk that has the nearest wall on one's right, or zero far from any.
+    custom: Vec<Vec2>,
     censuses: f32,
 }
 
 impl Traffic {
-    pub fn new(floor: &Floor) -> Self {
+    pub fn new(floor: &Floor, walls: &Walls) -> Self {
         let size = (floor.bounds().size() / CELL_SIZE).ceil() * CELL_SIZE;
         let mut grid = Floor::solid(size, CELL_SIZE);
         let cells = grid.open.len();
@@ -84,7 +93,17 @@ impl Traffic {
         }
         // One person on a sliver of ground is not a crowd.
         let share = |area: f32| 1.0 / area.max(CELL_SIZE * CELL_SIZE / 2.0);
+        let custom = |cell| {
+            let at = grid.cell(cell).center();
+            let (wall, _) = walls.index.nearest(at, HALF_STREET)?;
+            Some(wall.data().offset_to(at).normalize_or_zero().perp())
+        };
         Self {
+            custom: (0..cells)
+                .into_par_iter()
+                .map(|cell| custom(cell).unwrap_or_default())
+                .collect(),
+            tolls: vec![Toll::FREE; cells],
             grid,
             links,
             censuses: 0.0,
@@ -109,11 +128,17 @@ impl Traffic {
             // The trace of a person keeps an empty cell from decaying into slow subnormal numbers.
             *new = old.lerp(*new * share + 1e-9, RECENT_WEIGHT);
         });
-        let cells = (&mut self.recent, &mut self.lasting, &mut self.drift).into_par_iter();
+        let cells = (
+            &mut self.recent,
+            &mut self.lasting,
+            &mut self.drift,
+            &mut self.tolls,
+        )
+            .into_par_iter();
         cells
             .enumerate()
             .with_min_len(BATCH)
-            .for_each(|(cell, (recent, lasting, drift))| {
+            .for_each(|(cell, (recent, lasting, drift, toll))| {
                 if !self.grid.open[cell] {
                     return;
                 }
@@ -125,6 +150,7 @@ impl Traffic {
                 *recent = here + (left + right + up + down - 4.0 * here) * BLUR;
                 *lasting = lasting.lerp(*recent, lasting_weight);
                 *drift = vec2(left.z - right.z, up.z - down.z) * (SPREAD / (2.0 * CELL_SIZE));
+                *toll = Toll::new(*lasting, recent.z, self.custom[cell]);
             });
     }
 
@@ -137,20 +163,18 @@ impl Traffic {
         {
             return way;
         }
-        (way + right * drift.clamp(-MAX_DRIFT, MAX_DRIFT)).normalize_or_zero()
+        let drift = drift.clamp(-MAX_DRIFT, MAX_DRIFT);
+        (way + right * drift) / (1.0 + drift * drift).sqrt()
+    }
+
+    /// Whether a newcomer at `position` would add to a jam.
+    pub fn is_busy(&self, position: Vec2) -> bool {
+        self.recent[self.grid.cell_at(position)].z > BUSY
     }
 
     #[inline]
     pub fn toll(&self, position: Vec2) -> Toll {
-        let cell = self.grid.cell_at(position);
-        let (stream, density) = (self.lasting[cell].xy(), self.lasting[cell].z);
-        let jam = (self.recent[cell].z - JAM).max(0.0);
-        let cost = 1.0 + (AVERSION * density + FRICTION) * density + JAM_TOLL * jam;
-        let scale = (MAX_TOLL / cost).min(1.0);
-        Toll {
-            cost: cost * scale,
-            stream: stream * (WITH_THE_STREAM * scale),
-        }
+        self.tolls[self.grid.cell_at(position)]
     }
 }
 
@@ -166,6 +190,17 @@ impl Toll {
         cost: 1.0,
         stream: Vec2::ZERO,
     };
+
+    fn new(lasting: Vec3, density_now: f32, custom: Vec2) -> Self {
+        let (stream, density) = (lasting.xy(), lasting.z);
+        let jam = (density_now - JAM).max(0.0);
+        let extra = (AVERSION * density + FRICTION) * density + JAM_TOLL * jam;
+        let scale = (MAX_TOLL / (1.0 + extra)).min(1.0);
+        Self {
+            cost: (1.0 + extra) * scale,
+            stream: (stream * WITH_THE_STREAM + custom * (CUSTOM * extra)) * scale,
+        }
+    }
 
     /// The totals of the cells on four sides, less what the stream saves on the step to each.
     #[inline]

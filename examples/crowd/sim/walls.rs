@@ -7,7 +7,8 @@ use hecs_spatial::{Item, Octree, Ray};
 
 use super::floor::{Floor, Rect};
 use super::model::WALL_REACH;
-use super::perception::SIGHT;
+use super::perception::sight;
+use super::population::RADII;
 
 /// How far an agent looks for walls. Farther means fewer searches, but longer ones.
 const LOOKOUT: f32 = 8.0;
@@ -20,11 +21,19 @@ const NUDGE: f32 = 0.02;
 #[derive(Clone, Copy, Default)]
 pub struct NearestWall {
     wall: Rect,
-    /// Every other wall is at least this far from the body.
-    clearance: f32,
+    /// How far the body can go before any wall is within reach.
+    leeway: f32,
+    /// How much farther than that, before any other wall is.
+    margin: f32,
 }
 
 impl NearestWall {
+    /// From the wall to `point`, if that may be within reach.
+    #[inline(always)]
+    pub fn within_reach(&self, point: Vec2) -> Option<Vec2> {
+        (self.leeway < 0.0).then(|| self.offset_to(point))
+    }
+
     /// From the wall to `point`.
     pub fn offset_to(&self, point: Vec2) -> Vec2 {
         self.wall.offset_to(point)
@@ -48,7 +57,7 @@ impl Walls {
             let middle = floor.cell(a).center().midpoint(floor.cell(b).center());
             for cell in floor.cells_in(Rect::around(
                 middle,
-                Vec2::splat(SIGHT + floor.cell_size / 2.0),
+                Vec2::splat(sight(*RADII.end()) + floor.cell_size / 2.0),
             )) {
                 thin_near[cell] = true;
             }
@@ -66,7 +75,7 @@ impl Walls {
 
     #[inline]
     pub fn is_thin_near(&self, floor: &Floor, point: Vec2) -> bool {
-        self.thin_near.get(floor.cell_at(point)) == Some(&true)
+        self.any_are_thin() && self.thin_near[floor.cell_at(point)]
     }
 
     /// Whether no wall is within `margin` of the line between two points.
@@ -87,57 +96,55 @@ impl Walls {
         nearest.map_or(limit, |(_, distance)| distance)
     }
 
-    /// Moves a body by `step`, sliding it along walls. Returns its offset from the nearest.
+    /// Moves a body by `step`, sliding it along walls.
     #[inline(always)]
-    pub fn slide(&self, at: &mut Vec2, radius: f32, step: Vec2, nearest: &mut NearestWall) -> Vec2 {
+    pub fn slide(&self, at: &mut Vec2, radius: f32, step: Vec2, nearest: &mut NearestWall) {
         // This is no less than the true length, and needs no root.
         let length = step.abs().element_sum();
-        // With steps shorter than the radius, the centre never gets inside a wall.
-        if length > 0.9 * radius {
-            return self.slide_in_halves(at, radius, step, nearest);
+        if length < nearest.leeway {
+            *at += step;
+            nearest.leeway -= length;
+        } else {
+            self.slide_near_wall(at, radius, step, nearest);
         }
-        *at += step;
-        nearest.clearance -= length;
-        if nearest.clearance < WALL_REACH {
-            self.search(at, radius, length, nearest);
-        }
-        keep_out(at, radius, length, &nearest.wall)
     }
 
     #[cold]
     #[inline(never)]
-    fn slide_in_halves(
-        &self,
-        at: &mut Vec2,
-        radius: f32,
-        step: Vec2,
-        nearest: &mut NearestWall,
-    ) -> Vec2 {
-        self.slide(at, radius, step / 2.0, nearest);
-        self.slide(at, radius, step / 2.0, nearest)
-    }
-
-    #[cold]
-    fn search(&self, at: &mut Vec2, radius: f32, step: f32, nearest: &mut NearestWall) {
-        let mut found = self.index.k_nearest(*at, 2, LOOKOUT);
-        if let Some((first, _)) = found.next() {
-            nearest.wall = *first.data();
+    fn slide_near_wall(&self, at: &mut Vec2, radius: f32, step: Vec2, nearest: &mut NearestWall) {
+        let length = step.abs().element_sum();
+        // With steps shorter than the radius, the centre never gets inside a wall.
+        if length > 0.9 * radius {
+            self.slide(at, radius, step / 2.0, nearest);
+            return self.slide(at, radius, step / 2.0, nearest);
         }
-        nearest.clearance = LOOKOUT - radius;
-        if let Some((second, distance)) = found.next() {
-            nearest.clearance = distance - radius;
-            keep_out(at, radius, step, &nearest.wall);
-            keep_out(at, radius, step, second.data());
+        *at += step;
+        let mut to_others = nearest.leeway + nearest.margin - length;
+        if to_others <= 0.0 {
+            let mut found = self.index.k_nearest(*at, 2, LOOKOUT);
+            if let Some((first, _)) = found.next() {
+                nearest.wall = *first.data();
+            }
+            let second = found.next();
+            to_others = second.map_or(LOOKOUT, |(_, distance)| distance) - radius - WALL_REACH;
+            if let Some((second, _)) = second {
+                keep_out(at, radius, length, &nearest.wall);
+                keep_out(at, radius, length, second.data());
+            }
         }
+        let to_wall = keep_out(at, radius, length, &nearest.wall) - radius - WALL_REACH;
+        nearest.leeway = to_wall.min(to_others);
+        nearest.margin = to_others - nearest.leeway;
     }
 }
 
+/// Pushes a body out of a wall. Returns how far its centre was from it.
 #[inline]
-fn keep_out(at: &mut Vec2, radius: f32, step: f32, wall: &Rect) -> Vec2 {
+fn keep_out(at: &mut Vec2, radius: f32, step: f32, wall: &Rect) -> f32 {
     let offset = wall.offset_to(*at);
-    if offset.length_squared() < radius * radius {
-        let depth = radius - offset.length();
-        *at += offset.normalize_or_zero() * depth.min(step + NUDGE);
+    let distance = offset.length();
+    if distance < radius {
+        *at += offset.normalize_or_zero() * (radius - distance).min(step + NUDGE);
     }
-    offset
+    distance
 }

@@ -4,11 +4,12 @@ use fastrand::Rng;
 
 use crate::scenario::{Scenario, gates, maze};
 use crate::sim::Simulation;
-use crate::sim::components::Destination;
+use crate::sim::components::{Destination, Position};
 use crate::sim::floor::{Floor, Rect};
 use crate::sim::model::Motion;
 use crate::validate::experiments::mean;
 use crate::validate::long_run::LongRun;
+use crate::validate::watch::Watch;
 
 /// A short run has few arrivals in a fifth, so it gets more slack than a long one.
 fn assert_keeps_flowing(sim: &mut Simulation, seconds: usize) {
@@ -58,4 +59,18 @@ fn rooms_with_narrow_doors_carry_their_default_crowd() {
     assert!(sim.world.len() > 50);
     assert_eq!(sim.doors.len(), 24);
     assert_keeps_flowing(&mut sim, 600);
+}
+
+#[test]
+fn two_crowds_that_fill_a_street_pass_through_each_other() {
+    let mut floor = Floor::solid([50.0, 10.0].into(), 1.0);
+    floor.set(floor.bounds(), true);
+    let ends = [49.0..50.0, 0.0..1.0].map(|x| vec![Rect::new(x, 0.0..10.0)]);
+    let mut sim = Simulation::new(floor, &ends, 1);
+    sim.scatter(Rect::new(10.0..40.0, 0.0..10.0), 1000).unwrap();
+    for (at, to) in sim.world.query_mut::<(&Position, &mut Destination)>() {
+        to.0 = (at.0.x > 25.0).into();
+    }
+    let seconds = Watch::default().run_until(&mut sim, 160.0, |sim| sim.arrivals >= 700);
+    assert!(seconds.is_finite(), "only {} arrived", sim.arrivals);
 }

@@ -18,7 +18,7 @@ impl Watch {
         sim.step();
         self.overlap = self.overlap.max(overlap(sim));
         for (agent, wall) in sim.index.pairs_with(&sim.walls.index, largest_radius(sim)) {
-            let radius = agent.data().radius;
+            let radius = agent.data().radius();
             let depth = radius - agent.bounds().distance(wall.bounds());
             self.wall_depth = self.wall_depth.max(depth / (2.0 * radius));
         }
@@ -54,7 +54,7 @@ impl Watch {
 pub fn overlap(sim: &Simulation) -> f32 {
     let near = sim.index.pairs(2.0 * largest_radius(sim));
     let depths = near.map(|(a, b)| {
-        1.0 - a.position().distance(b.position()) / (a.data().radius + b.data().radius)
+        1.0 - a.position().distance(b.position()) / (a.data().radius() + b.data().radius())
     });
     depths.fold(0.0, f32::max)
 }
@@ -62,6 +62,6 @@ pub fn overlap(sim: &Simulation) -> f32 {
 fn largest_radius(sim: &Simulation) -> f32 {
     sim.index
         .iter()
-        .map(|hit| hit.data().radius)
+        .map(|hit| hit.data().radius())
         .fold(0.0, f32::max)
 }

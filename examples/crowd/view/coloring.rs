@@ -49,8 +49,8 @@ impl Coloring {
     /// `neighbors` counts those in sight, and matters only for density.
     pub fn color(self, motion: &Motion, neighbors: usize) -> Color {
         self.along_legend(match self {
-            Self::Direction if motion.way == Vec2::ZERO => return WAITING,
-            Self::Direction => motion.way.to_angle() / TAU + 0.5,
+            Self::Direction if motion.way() == Vec2::ZERO => return WAITING,
+            Self::Direction => motion.way().to_angle() / TAU + 0.5,
             Self::Speed => motion.speed / TOP_SPEED,
             Self::Density => (neighbors + 1) as f32 / (PI * SIGHT * SIGHT) / TOP_DENSITY,
         })

@@ -157,7 +157,7 @@ impl View {
         if scale >= TAIL_SCALE {
             for &(pixel, motion, color) in &people {
                 let tail = motion.heading * (-motion.speed * TAIL * scale);
-                draw_tail(canvas, pixel, tail, motion.radius * scale, color);
+                draw_tail(canvas, pixel, tail, motion.radius() * scale, color);
             }
         }
         for &(pixel, motion, color) in &people {
@@ -166,7 +166,7 @@ impl View {
             } else {
                 canvas.disc(
                     pixel,
-                    (motion.radius * scale).max(0.6),
+                    (motion.radius() * scale).max(0.6),
                     mix(color, WHITE, 0.1),
                 );
             }
@@ -195,14 +195,14 @@ impl View {
         let (center, scale) = (self.pixel_of(me), self.camera.scale);
         let others = sim.index.filter(|other| other.entity() != me.entity());
         let mut neighbors = 0;
-        for other in others.within(Sphere::new(me.position(), SIGHT)) {
+        for other in others.within(Sphere::new(me.position(), sim.sight)) {
             canvas.line(center, self.pixel_of(other), mix(GROUND, WHITE, 0.7));
             neighbors += 1;
         }
-        canvas.circle(center, SIGHT * scale, WHITE);
-        canvas.disc(center, me.data().radius * scale + 1.0, WHITE);
+        canvas.circle(center, sim.sight * scale, WHITE);
+        canvas.disc(center, me.data().radius() * scale + 1.0, WHITE);
         let facts = format!("{:.2} m/s\n{neighbors} neighbours", me.data().speed);
-        canvas.label(center + vec2(SIGHT * scale + 8.0, -24.0), &facts);
+        canvas.label(center + vec2(sim.sight * scale + 8.0, -24.0), &facts);
     }
 }
 

@@ -11,12 +11,13 @@ mod sim;
 mod on_kiddo;
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::hint::black_box;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
 use hecs_spatial::glam::Vec2;
-use hecs_spatial::hecs::World;
+use hecs_spatial::hecs::{Entity, World};
 use hecs_spatial::{Item, SimdLevel, WorldIndex, kernel};
 use peers::Race;
 
@@ -24,7 +25,7 @@ use on_kiddo::OnKiddo;
 use scenario::Scenario;
 use sim::components::Position;
 use sim::model::Motion;
-use sim::perception::{SIGHT, Surroundings};
+use sim::perception::{SIGHT, Surroundings, Totals};
 use sim::{Simulation, systems};
 
 /// Steps in a round: enough that a median cannot hide the work that only some steps do.
@@ -85,19 +86,16 @@ fn main() -> Result<()> {
 
 /// The two add in different orders, and may disagree about someone at the very edge of sight.
 fn compare(sim: &mut Simulation, kiddo: &mut OnKiddo) -> Result<()> {
-    let take = |sim: &mut Simulation| {
-        Vec::from_iter(
-            sim.world
-                .query_mut::<&mut Surroundings>()
-                .into_iter()
-                .map(std::mem::take),
-        )
-    };
     systems::rebuild(&sim.world, &mut sim.index);
-    systems::perceive(&sim.world, &sim.index, &sim.floor, &sim.walls);
-    let ours = take(sim);
+    let seen = systems::perceive(&sim.index, sim.sight, &sim.floor, &sim.walls);
+    let looks = [Some(seen.by_all), seen.by_thin_walls]
+        .into_iter()
+        .flatten();
+    let ours = HashMap::<Entity, Totals>::from_iter(looks.flatten());
     kiddo.perceive(sim);
-    let differing = (ours.iter().zip(take(sim))).filter(|(a, b)| {
+    let people = sim.world.query_mut::<Entity>().into_iter();
+    let people = people.map(|person| Surroundings::from(ours[&person]));
+    let differing = people.zip(kiddo.seen()).filter(|(a, b)| {
         (a.headway, a.nearest) != (b.headway, b.nearest)
             || (a.swerve - b.swerve).abs() > 1e-3
             || !a.pressure.abs_diff_eq(b.pressure, 1e-3)

@@ -10,14 +10,14 @@ use rayon::prelude::*;
 use crate::sim::Simulation;
 use crate::sim::components::Position;
 use crate::sim::model::{Motion, RADIUS};
-use crate::sim::perception::{Person, SIGHT, Surroundings, weigh};
+use crate::sim::perception::{Person, Surroundings, weigh};
 use crate::sim::population::ELBOW_ROOM;
-use crate::sim::systems::survey;
+use crate::sim::systems::{BATCH, Walker, batches, stride};
 
 /// kiddo's `ImmutableKdTree` with larger leaves, which suit a build and radius queries.
 pub type Tree = KdTree<f32, u32, Eytzinger, VecOfArenas<f32, u32, 2, 128>, 2, 128>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Body {
     position: Vec2,
     motion: Motion,
@@ -41,26 +41,43 @@ impl OnKiddo {
         let positions = sim.world.query_mut::<&Position>().into_iter();
         let sorted: Octree<u32> = (0..).zip(positions.map(|at| Item::point(at.0))).collect();
         self.order = sorted.iter().map(|hit| hit.id()).collect();
-    }
-
-    /// Fits the order to a world of `len` rows. Few agents come and go, so it stays nearly sorted.
-    fn resize_order(&mut self, len: usize) {
-        if self.order.len() > len {
-            self.order.retain(|&row| (row as usize) < len);
-        }
-        self.order.extend(self.order.len() as u32..len as u32);
-        self.places.resize(len, 0);
+        self.places.resize(self.order.len(), 0);
         for (place, &row) in (0..).zip(&self.order) {
             self.places[row as usize] = place;
         }
     }
 
-    /// Writes everyone's `Surroundings`.
+    /// Fits the order to a world of `len` rows. Few agents come and go, so it stays nearly sorted.
+    fn resize_order(&mut self, len: usize) {
+        while self.order.len() > len {
+            let place = self.places.pop().expect("there is one for each row") as usize;
+            self.order.swap_remove(place);
+            if let Some(&moved) = self.order.get(place) {
+                self.places[moved as usize] = place as u32;
+            }
+        }
+        let newcomers = self.order.len() as u32..len as u32;
+        self.order.extend(newcomers.clone());
+        self.places.extend(newcomers);
+    }
+
+    /// What each row of the world saw in the last `perceive`.
+    pub fn seen(&self) -> impl Iterator<Item = Surroundings> {
+        self.places.iter().map(|&place| self.seen[place as usize])
+    }
+
+    /// Has everyone look at their neighbours. All the scenarios' people are of one archetype.
     pub fn perceive(&mut self, sim: &mut Simulation) -> Tree {
         self.resize_order(sim.world.len() as usize);
-        let agents = sim.world.query_mut::<(&Position, &Motion)>().into_iter();
-        self.rows.clear();
-        (self.rows).extend(agents.map(|(&Position(position), &motion)| Body { position, motion }));
+        self.rows.resize(self.order.len(), Body::default());
+        batches::<(&Position, &Motion)>(&mut sim.world)
+            .into_par_iter()
+            .zip(self.rows.par_chunks_mut(BATCH as usize))
+            .for_each(|(agents, rows)| {
+                for ((&Position(position), &motion), row) in agents.zip(rows) {
+                    *row = Body { position, motion };
+                }
+            });
         (self.order.par_iter())
             .map(|&row| self.rows[row as usize])
             .map(|body| (body, body.position.to_array()))
@@ -72,7 +89,7 @@ impl OnKiddo {
             found.clear();
             let near = tree
                 .query(at)
-                .within::<SquaredEuclidean<f32>>(SIGHT * SIGHT);
+                .within::<SquaredEuclidean<f32>>(sim.sight * sim.sight);
             near.unsorted().visit(|other| {
                 if other.item as usize != place {
                     found.push(other.item);
@@ -90,26 +107,19 @@ impl OnKiddo {
         (self.points.par_iter().enumerate())
             .map_init(Vec::new, look_around)
             .collect_into_vec(&mut self.seen);
-        let surroundings = sim.world.query_mut::<&mut Surroundings>().into_iter();
-        for (surroundings, &place) in surroundings.zip(&self.places) {
-            *surroundings = self.seen[place as usize];
-        }
         tree
     }
 
     pub fn step(&mut self, sim: &mut Simulation) {
         let tree = self.perceive(sim);
-        let crowd = self
-            .bodies
-            .iter()
-            .map(|body| (body.position, body.motion.way));
-        survey(
-            crowd,
-            self.bodies.len(),
-            &sim.floor,
-            &mut sim.routes,
-            sim.steps,
-        );
+        batches::<Walker>(&mut sim.world)
+            .into_par_iter()
+            .zip(self.places.par_chunks(BATCH as usize))
+            .for_each(|(walkers, places)| {
+                // In a loop of their own, the cache misses overlap.
+                let seen = Vec::from_iter(places.iter().map(|&place| self.seen[place as usize]));
+                (walkers.zip(seen)).for_each(|(walker, seen)| stride(walker, seen, &sim.walls));
+            });
         sim.act(|_, spot: Vec2| {
             let at = spot.to_array();
             let nearest = tree
@@ -127,37 +137,29 @@ fn sum_up(me: &Body, found: &[u32], bodies: &[Body]) -> Surroundings {
     let mut seen = Surroundings::from((f32::INFINITY, f32::INFINITY, 0.0, Vec2::ZERO));
     for chunk in found.chunks(16) {
         // Only the lanes in use are written, each field to an array of its own.
-        let mut fields = [[0.0; 16]; 8];
+        let mut fields = [[0.0; 16]; 6];
         for (lane, &other) in (0..16).zip(chunk) {
             let Body { position, motion } = &bodies[other as usize];
-            let (heading, way) = (motion.heading, motion.way);
-            let row = [
-                position.x,
-                position.y,
-                heading.x,
-                heading.y,
-                way.x,
-                way.y,
-                motion.speed,
-                motion.radius,
-            ];
-            (0..8).for_each(|field| fields[field][lane] = row[field]);
+            let (heading, speed, radius) = (motion.heading, motion.speed, motion.radius());
+            let row = [position.x, position.y, heading.x, heading.y, speed, radius];
+            (0..6).for_each(|field| fields[field][lane] = row[field]);
         }
         let vector =
             |x: usize| lanes::Vec2::new(f32::gather(fields[x]), f32::gather(fields[x + 1]));
         let others = Person {
             heading: vector(2),
-            way: vector(4),
-            speed: f32::gather(fields[6]),
-            space: F32::ZERO,
-            radius: f32::gather(fields[7]),
+            // The model does not read these of a neighbour.
+            way: lanes::Vec2::ZERO,
+            is_by_wall: F32::ZERO.cmpgt(0.0),
+            speed: f32::gather(fields[4]),
+            radius: f32::gather(fields[5]),
         };
         let mine = Person {
             heading: me.motion.heading.into(),
-            way: me.motion.way.into(),
+            way: me.motion.way().into(),
+            is_by_wall: F32::splat(me.motion.is_by_wall.into()).cmpgt(0.0),
             speed: me.motion.speed.into(),
-            space: me.motion.space.into(),
-            radius: me.motion.radius.into(),
+            radius: me.motion.radius().into(),
         };
         let parts = weigh(mine, others, vector(0) - me.position);
         for lane in 0..chunk.len() {
