@@ -17,7 +17,7 @@ use super::world::{Position, index_of, world_of};
 use super::{invariants, oracle};
 
 fn bounds_in(tree: &Tree, body: &Body) -> Aabb {
-    space::bounds(&Space(Some(tree)).inside(body))
+    space::bounds(&Space::of(tree).inside(body))
 }
 
 /// Makes one random change to a tree and to its model, with bodies drawn from `pool`.

@@ -13,7 +13,7 @@ pub fn check(tree: &Tree, bodies: &[Body]) {
     );
     let mut stored: Vec<_> = tree.iter().collect();
     stored.sort_by_key(|hit| hit.id());
-    let mut given = Vec::from_iter(bodies.iter().map(|body| Space(Some(tree)).inside(body)));
+    let mut given = Vec::from_iter(bodies.iter().map(|body| Space::of(tree).inside(body)));
     given.sort_by_key(|body| body.id);
     assert_eq!(stored.len(), given.len());
     for (hit, body) in stored.iter().zip(&given) {

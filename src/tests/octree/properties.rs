@@ -68,7 +68,7 @@ fn two_unrelated_trees_match_the_oracle() {
             let trees = [own, other].map(|i| oracle::build(&scenes[i].0, scenes[i].1, level));
             let given = scenes[other].0.iter().map(|body| body.bounds.center());
             let mut centers = given.chain(trees[1].iter().map(|hit| hit.position()));
-            let is_near = centers.all(|center| Space(Some(&trees[0])).is_near(center));
+            let is_near = centers.all(|center| Space::of(&trees[0]).is_near(center));
             drop(centers);
             if !is_near {
                 scenes[own].1 = None;

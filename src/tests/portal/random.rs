@@ -115,6 +115,7 @@ impl Case {
             shift.as_dvec3(),
         );
 
+        let is_round = building.walls.len().is_multiple_of(3);
         let mut item = |_| {
             let (at, size) = (
                 building.anywhere(rng),
@@ -122,7 +123,13 @@ impl Case {
             );
             // A few lie outside the building.
             let at = at + direction(rng) * scale * if rng.u8(..30) == 0 { 10.0 } else { 0.0 };
-            Item::aabb(at, at + direction(rng) * size * scale)
+            let item = Item::aabb(at, at + direction(rng) * size * scale);
+            // Round items are seen by their bounds.
+            if is_round && size < 1.0 {
+                item.rounded(0.2 * scale)
+            } else {
+                item
+            }
         };
         let index = (0..building.walls.len() * density)
             .map(&mut item)

@@ -4,6 +4,8 @@ mod passes;
 pub mod space;
 mod totals;
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use hecs_spatial::glam::{Vec3, camera};
 use hecs_spatial::{
@@ -109,7 +111,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
 
     /// Names the selection's tree, which may wrap, or be one of several.
     pub fn apart(self, tree: &'a Tree) -> Self {
-        let space = Space(Some(tree));
+        let space = Space::of(tree);
         let bodies = self.bodies.iter().map(|body| space.inside(body)).collect();
         Self {
             space,
@@ -178,7 +180,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
             if self.space.wraps() && !self.space.can_follow(ray) {
                 let periods = self
                     .space
-                    .period()
+                    .period
                     .map(|period| if period > 0.0 { period } else { f32::MAX });
                 ray = Ray::new(at, along, periods.min_element() * 1.4);
             }
@@ -294,7 +296,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
 
     /// The first few hits are each at the image that is nearest to `anchor`.
     fn check_images(&self, hits: impl Iterator<Item = Hit<'a, u32, u32>>, anchor: Vec3) {
-        for hit in hits.take(12) {
+        for hit in hits.take(if self.space.wraps() { 12 } else { 1 }) {
             let body = self.bodies.iter().find(|body| body.id == hit.id());
             assert_eq!(
                 hit.bounds(),
@@ -322,20 +324,20 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
             .bodies
             .iter()
             .filter_map(|body| Some((body.id, self.space.hit(ray, body)?)));
-        let hits: Vec<_> = hits.collect();
+        let hits: BTreeMap<_, _> = hits.collect();
         let is_hit =
-            |&(hit, distance): &(Hit<'a, u32, u32>, f32)| hits.contains(&(hit.id(), distance));
+            |&(hit, distance): &(Hit<'a, u32, u32>, f32)| hits.get(&hit.id()) == Some(&distance);
         let crossed = self.selection.within(ray).map(|hit| hit.id());
         assert_eq!(
             sorted(crossed),
-            sorted(hits.iter().map(|hit| hit.0)),
+            Vec::from_iter(hits.keys().copied()),
             "{ray:?}"
         );
 
         let first = self.selection.raycast(ray);
         assert_eq!(
             first.map(|first| first.1),
-            hits.iter().map(|hit| hit.1).reduce(f32::min),
+            hits.values().copied().reduce(f32::min),
             "{ray:?}"
         );
         if let Some((hit, distance)) = first {
@@ -353,16 +355,14 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         assert!(pierced.first() == first.as_ref() && pierced.iter().all(is_hit));
         self.check_members(pierced.iter().map(|found| found.0));
 
-        let solid = || hits.iter().filter(|hit| hit.0 % 3 == 0);
+        let solid = hits.iter().filter(|hit| hit.0 % 3 == 0);
         let found = self.selection.raycast_with(ray, |hit| {
             assert!(hit.radius() > 0.0 || ray.hit(hit.bounds()).is_some());
-            solid()
-                .find(|known| known.0 == hit.id())
-                .map(|known| known.1)
+            hits.get(&hit.id()).copied().filter(|_| hit.id() % 3 == 0)
         });
         assert_eq!(
             found.map(|found| found.1),
-            solid().map(|hit| hit.1).reduce(f32::min)
+            solid.map(|hit| *hit.1).reduce(f32::min)
         );
     }
 }

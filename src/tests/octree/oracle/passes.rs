@@ -47,7 +47,8 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
 
     /// The bodies of `self` that could be the neighbours of `me`, with their distances.
     fn around<G>(&self, me: &Body, side: &Oracle<'_, G>) -> impl Iterator<Item = (u32, f32)> {
-        let itself = (self.space.0.map(from_ref) == side.space.0.map(from_ref)).then_some(me.id);
+        let itself =
+            (self.space.tree.map(from_ref) == side.space.tree.map(from_ref)).then_some(me.id);
         let (others, from) = (
             self.bodies
                 .iter()
@@ -178,7 +179,7 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         let pairs = sorted(both_ways(|| selection.pairs_with(others.selection, radius)));
         if pairs != sorted(ordered) {
             // It has searched from the other side, which it may do if this one wraps.
-            let periods = [self.space.period(), others.space.period()];
+            let periods = [self.space.period, others.space.period];
             assert!(self.space.wraps() && [periods[0], Vec3::ZERO].contains(&periods[1]));
             let reversed = others.bodies.iter().flat_map(|other| {
                 let mine = self.in_range(other, others, radius).into_iter();

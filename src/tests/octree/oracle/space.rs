@@ -6,14 +6,28 @@ use scenes::{Body, Tree};
 
 /// The space that a tree's items are in.
 #[derive(Clone, Copy, Default)]
-pub struct Space<'a>(pub Option<&'a Tree>);
+pub struct Space<'a> {
+    pub tree: Option<&'a Tree>,
+    /// Zero on an axis that does not wrap.
+    pub period: Vec3,
+}
 
 pub fn point(at: Vec3) -> Body {
-    scenes::points([at])[0]
+    let bounds = Aabb::new(at, at);
+    Body {
+        id: 0,
+        bounds,
+        radius: 0.0,
+        is_box: false,
+        layers: 1,
+    }
 }
 
 /// The box around a body, with a step outwards wherever a sum has been rounded inwards.
 pub fn bounds(body: &Body) -> Aabb {
+    if body.radius == 0.0 {
+        return body.bounds;
+    }
     let outwards = |ends: Vec3| {
         ends.map(|end| {
             let sum = end + body.radius;
@@ -37,30 +51,33 @@ fn moved(body: &Body, by: Vec3) -> Body {
     Body { bounds, ..*body }
 }
 
-impl Space<'_> {
-    /// Zero on an axis that does not wrap.
-    pub fn period(self) -> Vec3 {
-        let size = self
-            .0
-            .and_then(Tree::wrap)
-            .map_or(Vec3::ZERO, |wrap| wrap.size());
-        Vec3::select(size.is_finite_mask(), size, Vec3::ZERO)
+impl<'a> Space<'a> {
+    pub fn of(tree: &'a Tree) -> Self {
+        let size = tree.wrap().map_or(Vec3::ZERO, |wrap| wrap.size());
+        let period = Vec3::select(size.is_finite_mask(), size, Vec3::ZERO);
+        Self {
+            tree: Some(tree),
+            period,
+        }
     }
 
     pub fn wraps(self) -> bool {
-        self.period() != Vec3::ZERO
+        self.period != Vec3::ZERO
     }
 
     fn axes(self) -> BVec3 {
-        self.period().cmpgt(Vec3::ZERO)
+        self.period.cmpgt(Vec3::ZERO)
     }
 
     /// The body, moved so that its centre is in the box.
     pub fn inside(self, body: &Body) -> Body {
+        if !self.wraps() {
+            return *body;
+        }
         let center = body.bounds.center();
-        let inside = self.0.map_or(center, |tree| tree.wrapped(center));
+        let inside = self.tree.map_or(center, |tree| tree.wrapped(center));
         let [min, max] = [body.bounds.min, body.bounds.max].map(|corner| {
-            let most = self.period().as_dvec3() * 1e6;
+            let most = self.period.as_dvec3() * 1e6;
             let moved =
                 (corner.as_dvec3() - center.as_dvec3()).clamp(-most, most) + inside.as_dvec3();
             Vec3::select(inside.cmpeq(center) | !self.axes(), corner, moved.as_vec3())
@@ -74,8 +91,8 @@ impl Space<'_> {
         if !self.wraps() {
             return *body;
         }
-        let periods = (anchor - body.bounds.center()) * self.period().recip();
-        let shift = periods.map(f32::round_ties_even) * self.period();
+        let periods = (anchor - body.bounds.center()) * self.period.recip();
+        let shift = periods.map(f32::round_ties_even) * self.period;
         moved(body, Vec3::select(self.axes(), shift, Vec3::ZERO))
     }
 
@@ -109,14 +126,17 @@ impl Space<'_> {
 
     /// Whether a point is within the few hundred periods that a hit can count.
     pub fn is_near(self, point: Vec3) -> bool {
-        let corner = self.0.and_then(Tree::wrap).map_or(point, |wrap| wrap.min);
-        (!self.axes() | (point - corner).abs().cmplt(self.period() * 390.0)).all()
+        let corner = self
+            .tree
+            .and_then(Tree::wrap)
+            .map_or(point, |wrap| wrap.min);
+        (!self.axes() | (point - corner).abs().cmplt(self.period * 390.0)).all()
     }
 
     /// Whether a ray is short enough, and near enough, for [`hit`](Self::hit) to try every image.
     pub fn can_follow(self, ray: Ray) -> bool {
         let laps =
-            |lengths: Vec3| Vec3::select(self.axes(), lengths.abs() / self.period(), Vec3::ZERO);
+            |lengths: Vec3| Vec3::select(self.axes(), lengths.abs() / self.period, Vec3::ZERO);
         laps(ray.direction() * ray.max_distance()).element_sum() <= 2.5
             && self.is_near(ray.origin())
     }
@@ -130,7 +150,7 @@ impl Space<'_> {
         let ends =
             [0.0, ray.max_distance()].map(|distance| ray.origin() + ray.direction() * distance);
         let [xs, ys, zs] = [0, 1, 2].map(|axis| {
-            let (period, center) = (self.period()[axis], body.bounds.center()[axis]);
+            let (period, center) = (self.period[axis], body.bounds.center()[axis]);
             let [a, b] = ends.map(|end| (end[axis] - center) / period);
             let range = (a.min(b) - 0.6).ceil() as i32..=(a.max(b) + 0.6).floor() as i32;
             (if period > 0.0 { range } else { 0..=0 }).map(move |count| count as f32 * period)
