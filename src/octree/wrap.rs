@@ -126,12 +126,21 @@ impl Wrap {
         }
         let inside = self.bring_outsider(center);
         let stays = inside.cmpeq(center) | Vec3::from(self.seams.period).cmpeq(Vec3::ZERO);
-        // With corners any farther out, rounding could leave the centre many periods away.
-        let most = self.seams.period.as_dvec3() * 1e6;
-        let [min, max] = [aabb.min, aabb.max].map(|corner| {
-            let moved =
-                (corner.as_dvec3() - center.as_dvec3()).clamp(-most, most) + inside.as_dvec3();
-            Vec3::select(stays, corner, moved.as_vec3())
+        let (min, max, period) = (
+            aabb.min.as_dvec3(),
+            aabb.max.as_dvec3(),
+            self.seams.period.as_dvec3(),
+        );
+        // Rounding could leave the centre of a far wider box many periods away, so that is cut
+        // short, and centred anew.
+        let half = ((max - min) * 0.5).min(period * 1e6);
+        let [min, max] = [(min, -half), (max, half)].map(|(corner, half)| {
+            let offset = DVec3::select(half.abs().cmpgt(period), half, corner - center.as_dvec3());
+            Vec3::select(
+                stays,
+                corner.as_vec3(),
+                (inside.as_dvec3() + offset).as_vec3(),
+            )
         });
         Aabb { min, max }
     }

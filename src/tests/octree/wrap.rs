@@ -40,6 +40,11 @@ fn points_are_brought_into_the_box_on_the_axes_that_wrap() {
             None
         );
     }
+    // Its corners are neighbouring floats, so its centre rounds to one of them.
+    let vast = Item::aabb([1e16, 0.0], [1e16f32.next_up(), 1.0]);
+    let tree = tree_of(square(), &[vast]);
+    assert!((0.0..=10.0).contains(&tree.get(0).unwrap().position().x));
+
     let bad = [f32::NAN, f32::INFINITY, 1e19, 15.0].map(|x| Item::point([x, 0.0]));
     let tree = tree_of(square(), &bad);
     assert_eq!(tree.skipped(), [0, 1, 2]);

@@ -323,8 +323,25 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         let hits = self
             .bodies
             .iter()
-            .filter_map(|body| Some((body.id, self.space.hit(ray, body)?)));
-        let hits: BTreeMap<_, _> = hits.collect();
+            .filter_map(|body| Some((body.id, self.space.hit(ray, body, 0.6)?)));
+        let mut hits: BTreeMap<_, _> = hits.collect();
+        // A sweep that passes along a body wider than the world may meet the end of a farther image.
+        for (hit, distance) in
+            self.selection
+                .along(ray)
+                .take(if self.space.wraps() { 2000 } else { 0 })
+        {
+            if hits.get(&hit.id()).is_none_or(|&known| distance < known) {
+                let body = self.bodies.iter().find(|body| body.id == hit.id()).unwrap();
+                assert!(
+                    self.space
+                        .hit(ray, body, 3.0)
+                        .is_some_and(|least| least <= distance),
+                    "{ray:?}"
+                );
+                hits.insert(hit.id(), distance);
+            }
+        }
         let is_hit =
             |&(hit, distance): &(Hit<'a, u32, u32>, f32)| hits.get(&hit.id()) == Some(&distance);
         let crossed = self.selection.within(ray).map(|hit| hit.id());

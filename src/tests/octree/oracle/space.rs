@@ -1,6 +1,6 @@
 //! The measures of round bodies and of worlds that wrap, written out plainly.
 
-use hecs_spatial::glam::{BVec3, Vec3};
+use hecs_spatial::glam::{BVec3, DVec3, Vec3};
 use hecs_spatial::{Aabb, Ray};
 use scenes::{Body, Tree};
 
@@ -76,10 +76,11 @@ impl<'a> Space<'a> {
         }
         let center = body.bounds.center();
         let inside = self.tree.map_or(center, |tree| tree.wrapped(center));
-        let [min, max] = [body.bounds.min, body.bounds.max].map(|corner| {
-            let most = self.period.as_dvec3() * 1e6;
-            let moved =
-                (corner.as_dvec3() - center.as_dvec3()).clamp(-most, most) + inside.as_dvec3();
+        let (Aabb { min, max }, period) = (body.bounds, self.period.as_dvec3());
+        let half = ((max.as_dvec3() - min.as_dvec3()) / 2.0).min(period * 1e6);
+        let [min, max] = [(min, -half), (max, half)].map(|(corner, half)| {
+            let own = corner.as_dvec3() - center.as_dvec3();
+            let moved = inside.as_dvec3() + DVec3::select(half.abs().cmpgt(period), half, own);
             Vec3::select(inside.cmpeq(center) | !self.axes(), corner, moved.as_vec3())
         });
         let bounds = Aabb { min, max };
@@ -141,8 +142,8 @@ impl<'a> Space<'a> {
             && self.is_near(ray.origin())
     }
 
-    /// Where a ray first meets any image of a body.
-    pub fn hit(self, ray: Ray, body: &Body) -> Option<f32> {
+    /// Where a ray first meets any image of a body whose centre is within `spare` periods of it.
+    pub fn hit(self, ray: Ray, body: &Body, spare: f32) -> Option<f32> {
         let hit = |image: Body| ray.hit_rounded(image.bounds, image.radius);
         if !self.wraps() {
             return hit(*body);
@@ -152,7 +153,7 @@ impl<'a> Space<'a> {
         let [xs, ys, zs] = [0, 1, 2].map(|axis| {
             let (period, center) = (self.period[axis], body.bounds.center()[axis]);
             let [a, b] = ends.map(|end| (end[axis] - center) / period);
-            let range = (a.min(b) - 0.6).ceil() as i32..=(a.max(b) + 0.6).floor() as i32;
+            let range = (a.min(b) - spare).ceil() as i32..=(a.max(b) + spare).floor() as i32;
             (if period > 0.0 { range } else { 0..=0 }).map(move |count| count as f32 * period)
         });
         let rows = zs.flat_map(|z| ys.clone().map(move |y| (y, z)));
