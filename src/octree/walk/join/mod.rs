@@ -126,7 +126,7 @@ impl Join {
         let columns = self.candidates.columns::<BOXES>();
         let (mut subject, mut len) = (first, 0);
         let items = Items::<BOXES>::new(sides.subjects, None);
-        let later_only = PAIRS && self.later_only;
+        let (later_only, is_round) = (PAIRS && self.later_only, sides.have_radii());
         let mut limit = (f32::NAN, -1.0);
         while subject < self.served && len < BATCH {
             let (slot, radius) = (subjects.slots[subject], subjects.radii[subject]);
@@ -139,7 +139,7 @@ impl Join {
                 itself: sides.itself(slot),
                 below: if later_only { slot } else { 0 },
             };
-            len = if sides.have_radii() {
+            len = if is_round {
                 let (me, radius) = (bounds.splat(like), sides.subjects.columns.radius(slot));
                 let radii = self.candidates.radii::<BOXES>();
                 columns.select::<S, PAIRS>(
