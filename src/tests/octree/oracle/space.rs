@@ -74,7 +74,13 @@ impl<'a> Space<'a> {
         if !self.wraps() {
             return *body;
         }
-        let center = body.bounds.center();
+        // The sum of a query point's two corners could overflow.
+        let is_point = body.bounds.min == body.bounds.max;
+        let center = if is_point {
+            body.bounds.min
+        } else {
+            body.bounds.center()
+        };
         let inside = self.tree.map_or(center, |tree| tree.wrapped(center));
         let (Aabb { min, max }, period) = (body.bounds, self.period.as_dvec3());
         let half = ((max.as_dvec3() - min.as_dvec3()) / 2.0).min(period * 1e6);
