@@ -104,6 +104,26 @@ fn changes_to_a_large_index_match_the_oracle() {
 }
 
 #[test]
+fn nearest_finds_a_changed_item_at_any_place_and_scale() {
+    for_each_seed(24, |rng, level| {
+        let pool = scenes::random(rng, 3000);
+        let mut tree = scenes::tree(&pool[..2000]);
+        tree.set_simd_level(level);
+        for (id, body) in (0..40).cycle().zip(&pool[2000..2400]) {
+            match id % 2 {
+                0 => tree.insert(id, body.item()),
+                _ => tree.update_from([(id, body.item())]),
+            }
+            let (corner, other) = (body.bounds.max, pool[rng.usize(..3000)].bounds.min);
+            let at = corner.lerp(other, [0.0, 0.001, 0.03][rng.usize(..3)]);
+            let least = tree.iter().map(|hit| hit.distance(at)).reduce(f32::min);
+            assert_eq!(tree.nearest(at, f32::INFINITY).map(|found| found.1), least);
+        }
+        tree.check_invariants();
+    });
+}
+
+#[test]
 fn an_id_of_any_type_loses_all_its_items_at_once() {
     let at = |x: i32| Item::point([x as f32, 0.0]).data(x);
     // These share their first number, which must not make them one chain.
