@@ -122,7 +122,7 @@ impl<K: Copy + Ord + Hash> Interest<K> {
         self.settled.prefetch();
         let mut rings = RINGS.take().unwrap_or_default();
         others.find_rings(position, [self.leave_radius, self.enter_radius], &mut rings);
-        let ids = others.whole().ids();
+        let ids = others.tree().ids();
         if rings.has_more_than(self.limit) {
             self.settled.forget();
             self.admit_best(rings.slots(ids), ids, |slot| {
@@ -130,7 +130,7 @@ impl<K: Copy + Ord + Hash> Interest<K> {
             });
         } else if !self
             .settled
-            .update(&mut self.set, rings.leaves(), others.whole())
+            .update(&mut self.set, rings.leaves(), others.tree())
         {
             let (slots, entrants) = rings.slots(ids);
             let id = move |number: usize| ids[slots[number] as usize];

@@ -41,7 +41,6 @@ struct Bins {
 }
 
 /// The items in some bins, which are those of one cell.
-#[derive(Clone)]
 pub(super) struct Part {
     slots: Slots,
     bins: Bins,

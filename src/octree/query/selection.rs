@@ -119,7 +119,7 @@ impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     }
 
     #[inline(always)]
-    pub(crate) fn whole(&self) -> &'a Octree<K, T> {
+    pub(crate) fn tree(&self) -> &'a Octree<K, T> {
         self.tree
     }
 

@@ -5,7 +5,6 @@ use std::ops::Range;
 use fearless_simd::{Level, f32x16, prelude::*, u32x16};
 
 use super::{Filter, Selection};
-use crate::octree::Octree;
 use crate::octree::blocks::Items;
 use crate::octree::node::Node;
 use crate::octree::walk::{Accept, View};
@@ -31,10 +30,6 @@ pub(crate) struct Children<'a, S: Simd> {
 }
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
-    pub(crate) fn tree(&self) -> &'a Octree<K, T> {
-        self.tree
-    }
-
     pub(crate) fn with_vectors<R>(&self, work: impl FnOnce(&Vectors<'_>) -> R) -> R {
         let (view, accept) = (self.view(), |slot| self.accepts(slot));
         work(&Vectors {

@@ -7,7 +7,7 @@ use scenes::polygons::{cuboid, point, rotation};
 
 use super::HALF;
 use super::judge::Judge;
-use super::levels::{Level, Plan, corridor, floor, lattice, sheet, yaw};
+use super::levels::{Level, Plan, corridor, floor, lattice, sheet, slope, yaw};
 
 /// Where each way of moving ends up after some frames.
 fn walk(level: &Level, start: Vec3, half: Vec3, step: Vec3, frames: usize) -> [Vec3; 2] {
@@ -37,17 +37,7 @@ fn a_walk_on_a_slope_or_along_a_wall_never_sinks_in() {
             0 => yaw(&mut rng) * Quat::from_rotation_z(angle),
             _ => Quat::from_rotation_y(angle) * Quat::from_rotation_x(90f32.to_radians()),
         };
-        let sides = [Vec3::X * 160.0, Vec3::Z * 160.0];
-        let slope = sheet(
-            vec3(-80.0, 0.0, -80.0),
-            sides,
-            rng.choice([1, 20]).unwrap(),
-            rng.bool(),
-        );
-        let (level, up) = (
-            Plan::mesh(slope).turned(turn).moved(shift).build(),
-            turn * Vec3::Y,
-        );
+        let (level, up) = (slope(&mut rng, turn, shift), turn * Vec3::Y);
         let along = turn * yaw(&mut rng) * Vec3::X * (0.01 + rng.f32() * 0.05);
         // With no pressure, only rounding takes it in.
         let step = along - up * rng.choice([0.0, 0.001, 0.05]).unwrap();

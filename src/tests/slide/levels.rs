@@ -141,6 +141,16 @@ pub fn floor(rng: &mut Rng) -> Polygons {
     )
 }
 
+/// A wide sheet through `shift`, whose up is `turn * Vec3::Y`.
+pub fn slope(rng: &mut Rng, turn: Quat, shift: Vec3) -> Level {
+    let (sides, tiles) = (
+        [Vec3::X * 160.0, Vec3::Z * 160.0],
+        rng.choice([1, 20]).unwrap(),
+    );
+    let polygons = sheet(vec3(-80.0, 0.0, -80.0), sides, tiles, rng.bool());
+    Plan::mesh(polygons).turned(turn).moved(shift).build()
+}
+
 pub fn yaw(rng: &mut Rng) -> Quat {
     Quat::from_rotation_y(rng.f32() * TAU)
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use scenes::polygons::{point, rotation};
 
 use super::HALF;
-use super::levels::{KINDS, Level, Plan, lattice, sheet, yaw};
+use super::levels::{KINDS, Level, Plan, lattice, slope, yaw};
 use crate::octree::round::{lowest, tree_of};
 use crate::stress::seeds;
 
@@ -115,17 +115,7 @@ fn a_round_body_never_sinks_into_a_slope() {
             let (rng, body) = (&mut Rng::with_seed(seed), BODIES[seed as usize % 3]);
             let shift = Vec3::splat(rng.choice([0.0, 100.0, 1000.0]).unwrap());
             let turn = yaw(rng) * Quat::from_rotation_z(0.02 + rng.f32());
-            let sides = [Vec3::X * 160.0, Vec3::Z * 160.0];
-            let slope = sheet(
-                vec3(-80.0, 0.0, -80.0),
-                sides,
-                rng.choice([1, 20]).unwrap(),
-                rng.bool(),
-            );
-            let (level, up) = (
-                Plan::mesh(slope).turned(turn).moved(shift).build(),
-                turn * Vec3::Y,
-            );
+            let (level, up) = (slope(rng, turn, shift), turn * Vec3::Y);
             let along = turn * yaw(rng) * Vec3::X * (0.01 + rng.f32() * 0.05);
             let step = along - up * rng.choice([0.0, 0.001, 0.05]).unwrap();
             let start = shift + up * (up.abs().dot(body.0) + body.1);

@@ -45,6 +45,7 @@ pub(in crate::octree) fn raycast(
     }
 }
 
+/// [`Cast::at_home`] for a plain tree. Making no `Cast` until one is needed saves a ray 3%.
 fn at_boxes(view: View<'_>, ray: &Ray, exact: Option<Exact<'_>>) -> Option<Meeting> {
     if exact.is_none() && !ray.is_sweep() {
         let (meeting, is_sure) = first_box(view, ray)?;

@@ -156,62 +156,52 @@ impl Nearby {
         subjects: &Subjects,
         sides: Sides<'_>,
         first: usize,
-        scope: Scope,
+        Scope { everything, after }: Scope,
     ) -> (usize, Vicinity<LENS>) {
         apart(
             simd,
             #[inline(always)]
-            || self.walk_here(simd, subjects, sides, first, scope),
-        )
-    }
-
-    #[inline(always)]
-    fn walk_here<S: Simd, const LENS: bool>(
-        &mut self,
-        simd: S,
-        subjects: &Subjects,
-        sides: Sides<'_>,
-        first: usize,
-        Scope { everything, after }: Scope,
-    ) -> (usize, Vicinity<LENS>) {
-        let after = after.map(|slot| slot + 1);
-        if first == 0 {
-            self.parts = Ends::default();
-            self.parts.push(subjects.len);
-        }
-        let has_changed = subjects.slots[first] >= sides.subjects.first_changed();
-        let crowded = if has_changed {
-            CROWDED_IF_CHANGED
-        } else {
-            CROWDED
-        };
-        'part: loop {
-            let end = self.parts.pop();
-            let (least, radius) = subjects.radius_range(simd, first..end);
-            self.limit = if everything {
-                f32::MAX
-            } else {
-                finite_limit(radius)
-            };
-            let near = self.vicinity::<S, true, LENS>(simd, subjects, sides, first..end);
-            // Splitting helps if the subjects are far apart, or one has a much longer radius.
-            let loose =
-                end - first > 1 && near.near.bounds.size().max_element() + radius > 2.0 * least;
-
-            self.walk.enter(simd, sides.others.layout, near.entry());
-            let mut len = 0;
-            while !self.walk.is_done() {
-                let room = self.leaves.room(len..len + 4 * FANOUT);
-                len += self.walk.advance(simd, sides.others, (near, after), room);
-                if loose && len > crowded {
-                    self.parts.push(end);
-                    self.parts.push(first.midpoint(end));
-                    continue 'part;
+            || {
+                let after = after.map(|slot| slot + 1);
+                if first == 0 {
+                    self.parts = Ends::default();
+                    self.parts.push(subjects.len);
                 }
-            }
-            self.len = len;
-            return (end, near);
-        }
+                let has_changed = subjects.slots[first] >= sides.subjects.first_changed();
+                let crowded = if has_changed {
+                    CROWDED_IF_CHANGED
+                } else {
+                    CROWDED
+                };
+                'part: loop {
+                    let end = self.parts.pop();
+                    let (least, radius) = subjects.radius_range(simd, first..end);
+                    self.limit = if everything {
+                        f32::MAX
+                    } else {
+                        finite_limit(radius)
+                    };
+                    let near = self.vicinity::<S, true, LENS>(simd, subjects, sides, first..end);
+                    // Splitting helps if the subjects are far apart, or one has a much longer radius.
+                    let loose = end - first > 1
+                        && near.near.bounds.size().max_element() + radius > 2.0 * least;
+
+                    self.walk.enter(simd, sides.others.layout, near.entry());
+                    let mut len = 0;
+                    while !self.walk.is_done() {
+                        let room = self.leaves.room(len..len + 4 * FANOUT);
+                        len += self.walk.advance(simd, sides.others, (near, after), room);
+                        if loose && len > crowded {
+                            self.parts.push(end);
+                            self.parts.push(first.midpoint(end));
+                            continue 'part;
+                        }
+                    }
+                    self.len = len;
+                    return (end, near);
+                }
+            },
+        )
     }
 
     /// The leaves that were last found.

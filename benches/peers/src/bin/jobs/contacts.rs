@@ -8,7 +8,7 @@ use parry3d::partitioning::{Bvh, BvhBuildStrategy, BvhLeafUpdateStatus, BvhWorks
 use peers::Cloud;
 use rayon::prelude::*;
 
-use crate::incremental::{Move, parry_box};
+use crate::incremental::{Move, advance, parry_box};
 use crate::lockstep::Lockstep;
 
 const PROPS: u32 = 1 << 0;
@@ -37,13 +37,7 @@ pub fn race(work: &str, cloud: &Cloud) {
     let mut parries = [half / 4.0, half].map(|margin| Parry::new(&points, movers, half, margin));
     let mut times = Lockstep::new(["ours", "parry, narrow margin", "parry, wide margin"]);
     for _ in 0..10 {
-        let frames = [(); 20].map(|()| {
-            points
-                .iter_mut()
-                .zip(&steps)
-                .for_each(|(at, step)| *at += step);
-            Vec::from_iter((0..movers).zip(points.iter().copied()))
-        });
+        let frames = [(); 20].map(|()| advance(&mut points, &steps));
         times.run(&frames, |number, moves| match number {
             0 => {
                 index.update_from(moves.iter().map(|&(id, at)| item(id, at)));

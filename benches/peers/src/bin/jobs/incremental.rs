@@ -235,3 +235,13 @@ impl Incremental for Grid {
         total
     }
 }
+
+/// Moves the first points by a step each, and returns their moves.
+pub fn advance(points: &mut [Vec3], steps: &[Vec3]) -> Vec<Move> {
+    let mut moves = Vec::with_capacity(steps.len());
+    for ((id, at), step) in (0..).zip(points).zip(steps) {
+        *at += step;
+        moves.push((id, *at));
+    }
+    moves
+}

@@ -8,7 +8,7 @@ use hecs_spatial::{Interest, Item, Octree};
 use peers::Cloud;
 use rayon::prelude::*;
 
-use crate::incremental::{self, Grid, Incremental, Move, squared};
+use crate::incremental::{self, Grid, Incremental, Move, advance, squared};
 use crate::lockstep::Lockstep;
 
 const IN_VIEW: usize = 250;
@@ -40,13 +40,7 @@ pub fn race(work: &str, cloud: &Cloud) {
     let (mut ticks, mut parts) = start();
     let (mut alone, mut rebuilt) = ([(); 2].map(|()| interests.clone()), Octree::new());
     for turn in 0..9 {
-        let frames = [(); 10].map(|()| {
-            points
-                .iter_mut()
-                .zip(&steps)
-                .for_each(|(at, step)| *at += step);
-            Vec::from_iter((0..).zip(points[..steps.len().min(points.len())].iter().copied()))
-        });
+        let frames = [(); 10].map(|()| advance(&mut points, &steps));
         ticks.run(&frames, |number, moves| match number {
             0 => {
                 index.update(moves);
