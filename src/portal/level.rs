@@ -101,11 +101,12 @@ impl Level {
     /// Of several, it is the one with the smallest bounds, so a house wins over the street around
     /// it. Of equals, it is the first.
     pub fn sector_at<const N: usize>(&self, point: impl Into<[f32; N]>) -> Option<SectorId> {
-        let mut best = None;
-        self.sectors.at(vec3(point), |id| {
-            let Aabb { min, max } = self.sectors.list[id as usize].space.bounds();
+        let (point, mut best) = (vec3(point), None);
+        self.sectors.at(point, |id| {
+            let space = &self.sectors.list[id as usize].space;
+            let Aabb { min, max } = space.bounds();
             let rank = ((max - min).as_dvec3().element_product(), id);
-            if best.is_none_or(|best| rank < best) {
+            if best.is_none_or(|best| rank < best) && space.is_within_sides(point) {
                 best = Some(rank);
             }
         });

@@ -88,7 +88,7 @@ impl Sector {
     /// Whether it is one box, with no gap around it.
     #[inline]
     pub fn is_plain(&self) -> bool {
-        let Space { boxes, planes } = &self.space;
+        let Space { boxes, planes, .. } = &self.space;
         boxes.len() == 1 && planes.is_empty() && self.margin == 0.0 && self.tunnels.is_empty()
     }
 
@@ -167,7 +167,7 @@ impl Sectors {
         self.finder.within(&self.list, region, visit);
     }
 
-    /// Visits the sectors that hold `point`, once for each box that does.
+    /// Visits the sectors that may hold `point`, once for each box that does.
     pub fn at(&self, point: Vec3, mut visit: impl FnMut(u32)) {
         self.within(Aabb::point(point), |id, bounds| {
             if self.list[id as usize].space.piece(bounds).holds(point) {

@@ -17,6 +17,8 @@ pub(super) struct Space {
     pub boxes: SmallVec<[Aabb; 1]>,
     /// Only a convex sector has any.
     pub planes: Box<[Plane]>,
+    /// Each plane's offset without the room that culling leaves for its own rounding.
+    tight_offsets: Box<[f64]>,
 }
 
 /// A convex part of a [`Space`].
@@ -40,8 +42,11 @@ impl Space {
         if boxes.is_empty() {
             return Err(LevelError::EmptySector(id));
         }
-        let planes = Box::default();
-        Ok(Self { boxes, planes })
+        Ok(Self {
+            boxes,
+            planes: Box::default(),
+            tight_offsets: Box::default(),
+        })
     }
 
     pub fn of_corners(id: SectorId, corners: Vec<Vec3>) -> Result<Self, LevelError> {
@@ -51,19 +56,33 @@ impl Space {
         }
         let points: Vec<_> = corners.iter().map(|at| at.as_dvec3()).collect();
         let normals = hull::normals(&points).ok_or(LevelError::DegenerateSector(id))?;
-        let plane = |normal: DVec3| {
+        let bounds = Aabb::around(corners.into_iter());
+        // A point that is meant to lie on a side is rounded, and so are the side's corners.
+        let rounding = bounds.min.abs().max(bounds.max.abs()).as_dvec3() * f64::from(f32::EPSILON);
+        let side = |normal: DVec3| {
             // Rounded first, so that the outermost corner is that of the plane as it is kept.
             let inwards = -normal.as_vec3().as_dvec3();
             let height = |at: DVec3| inwards.dot(at);
             let lower = |a: DVec3, b: DVec3| if height(a) < height(b) { a } else { b };
-            widened(points.iter().copied().fold(points[0], lower), inwards)
+            let outermost = points.iter().copied().fold(points[0], lower);
+            let tight_offset = inwards.abs().dot(rounding) - height(outermost);
+            (widened(outermost, inwards), tight_offset)
         };
         // The box has the sides that face along an axis.
         let is_turned = |normal: &DVec3| normal.cmpeq(DVec3::ZERO).bitmask().count_ones() < 2;
+        let (planes, tight_offsets): (Vec<_>, Vec<_>) =
+            normals.into_iter().filter(is_turned).map(side).unzip();
         Ok(Self {
-            planes: normals.into_iter().filter(is_turned).map(plane).collect(),
-            boxes: [Aabb::around(corners.into_iter())].into(),
+            boxes: [bounds].into(),
+            planes: planes.into(),
+            tight_offsets: tight_offsets.into(),
         })
+    }
+
+    /// Whether a point is in front of all the planes, by a closer test than culling's.
+    pub fn is_within_sides(&self, point: Vec3) -> bool {
+        let mut sides = self.planes.iter().zip(&self.tight_offsets);
+        sides.all(|(plane, offset)| plane.normal.as_dvec3().dot(point.as_dvec3()) + offset >= 0.0)
     }
 
     #[inline]

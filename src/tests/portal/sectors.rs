@@ -139,6 +139,31 @@ fn a_convex_sector_holds_its_hull_and_no_more() {
 }
 
 #[test]
+fn sector_at_tells_turned_rooms_apart_far_from_the_origin() {
+    for seed in seeds(300) {
+        let rng = &mut Rng::with_seed(seed);
+        let far = rng.choice([0.0, 1e3, 1e4, 1e5]).unwrap();
+        let to_world = DAffine3::from_translation((direction(rng) * far).into())
+            * DAffine3::from_axis_angle(direction(rng).as_dvec3().normalize(), rng.f64() * 3.0);
+        let place = |at: Vec3| to_world.transform_point3(at.into()).as_vec3();
+        let mut level = Level::new();
+        let [west, east] = [-8.0, 8.0].map(|x| {
+            let plan = [(0.0, 0.0), (x, 0.0), (x, 8.0), (0.0, 8.0)];
+            let corners = plan.map(|(x, z)| [0.0, 3.0].map(|y| place(vec3(x, y, z))));
+            level.add_convex_sector(corners.concat()).ok()
+        });
+        let off = 4.0 * f32::EPSILON * (far + 16.0);
+        for _ in 0..20 {
+            let (y, z) = (0.5 + 2.0 * rng.f32(), 0.5 + 7.0 * rng.f32());
+            let room_at = |x| level.sector_at(place(vec3(x, y, z)));
+            let rooms = [-off, off, 8.0, 8.0 + off].map(room_at);
+            assert_eq!(rooms, [west, east, east, None], "seed {seed}");
+            assert!(room_at(0.0).is_some(), "a crack, with seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn a_convex_sector_may_be_flat_or_have_many_corners() {
     let mut level = Level::new();
     let diamond = level
