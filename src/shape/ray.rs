@@ -69,6 +69,8 @@ impl Ray {
     /// A sweep ignores a box that it touches or starts slightly inside, unless it is moving further
     /// in, so a character can walk along a floor. Slightly is by up to 1/64 of the half extent,
     /// plus rounding. From any deeper it hits at distance 0, whichever way it moves.
+    /// A graze is a touch too: up to 1/32,768 of the half extent, plus 4 to 8 steps of an `f32` at
+    /// the ray's origin.
     ///
     /// On an axis where the half extent is zero, such as z in 2D, the rules for a plain ray hold.
     /// A sweep of no length hits nothing, nor does one with a NaN or a negative half extent.
