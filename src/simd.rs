@@ -51,6 +51,16 @@ pub(crate) trait Real:
     fn lesser(self, other: Self) -> Self;
     /// The larger of the two, neither of which may be NaN.
     fn greater(self, other: Self) -> Self;
+    /// The smaller of the two, or this one if `other` is NaN. Of two zeros, it may be either.
+    #[inline(always)]
+    fn lowered_to(self, other: Self) -> Self {
+        Self::pick(other.lt(self), other, self)
+    }
+    /// The larger of the two, or this one if `other` is NaN. Of two zeros, it may be either.
+    #[inline(always)]
+    fn raised_to(self, other: Self) -> Self {
+        Self::pick(self.lt(other), other, self)
+    }
     /// The square root.
     fn root(self) -> Self;
     /// Without its sign.
@@ -114,6 +124,21 @@ impl<S: Simd> Real for f32x16<S> {
     #[inline(always)]
     fn greater(self, other: Self) -> Self {
         self.max(other)
+    }
+    // These two are one instruction on AVX-512, and three on narrower CPUs.
+    #[inline(always)]
+    fn lowered_to(self, other: Self) -> Self {
+        match S::f32s::LEN {
+            LANES => self.min_precise(other),
+            _ => other.simd_lt(self).select(other, self),
+        }
+    }
+    #[inline(always)]
+    fn raised_to(self, other: Self) -> Self {
+        match S::f32s::LEN {
+            LANES => self.max_precise(other),
+            _ => self.simd_lt(other).select(other, self),
+        }
     }
     #[inline(always)]
     fn root(self) -> Self {

@@ -123,6 +123,19 @@ pub(super) struct Cover {
     pub parent: u32,
     /// The keyed subtree that starts at this node, or `NONE`.
     pub inner: u32,
+    /// The node's slots, which can be read here a cache miss sooner than in the node.
+    pub first_slot: u32,
+    pub len: u32,
+}
+
+impl Cover {
+    /// Where an item with this key would be, if the node's items were evenly spread.
+    #[inline(always)]
+    pub fn likely_slot(&self, key: u32) -> usize {
+        let free_bits = (self.last_key - self.first_key).trailing_ones();
+        let share = u64::from(key.wrapping_sub(self.first_key)) * u64::from(self.len);
+        (self.first_slot as usize).wrapping_add((share >> free_bits) as usize)
+    }
 }
 
 impl NodeKeys {

@@ -325,12 +325,11 @@ impl Ray {
         let like = boxes.min[0];
         let (mut near, mut far) = (like.like(0.0), like.like(f32::MAX));
         for axis in 0..3 {
-            // A ray in a face's plane gives 0 x infinity. That NaN loses both comparisons.
+            // A ray in a face's plane gives 0 x infinity. That NaN is passed over.
             let (enter, leave) = self.slab(boxes, half, axis);
-            near = F::pick(near.lt(enter), enter, near);
-            far = F::pick(leave.lt(far), leave, far);
+            (near, far) = (near.raised_to(enter), far.lowered_to(leave));
         }
-        (near, far)
+        (near.magnitude(), far)
     }
 
     #[inline(always)]

@@ -198,6 +198,8 @@ impl<'a> Nodes<'a> {
             last_key: prefix.first_key | ((1 << prefix.free_bits) - 1),
             parent: NONE,
             inner,
+            first_slot: whole.start,
+            len: whole.end - whole.start,
         });
         whole
     }

@@ -268,6 +268,9 @@ impl<S: Simd, T: Targets> Probe<S> for CastAt<'_, '_, '_, T> {
     fn scan(&mut self, simd: S, view: View<'_>, node: &Node, lane: usize) {
         let slots = node.slots(lane);
         let [low, high] = Items::<true>::new(view.layout, view.mask).leaf(simd, slots.clone());
+        if self.items.misses(self.cast.ray, &low, &high) {
+            return;
+        }
         let mut halves = [
             self.items.distances(self.cast.ray, &low).only(low.live),
             self.items.distances(self.cast.ray, &high).only(high.live),

@@ -29,6 +29,9 @@ pub(in crate::octree) use meetings::Meetings;
 pub(in crate::octree) use nearest::{NearestQuery, Ranking};
 pub(in crate::octree) use packet::Packets;
 
+/// With more slots than this, a search waits for memory more than it computes.
+const MOST_CACHED: usize = 1 << 18;
+
 /// How much code a probe's steps are. The walk has each step in several places.
 #[derive(Clone, Copy)]
 enum Size {
@@ -53,13 +56,13 @@ impl Size {
 
 /// A search whose bound shrinks as it finds things.
 trait Probe<S: Simd> {
-    /// Whether to prefetch the next leaf. That pays when scanning one takes less time than a miss.
+    /// Whether it nearly always needs a second leaf.
     const LOOKS_AHEAD: bool = false;
     const SIZE: Size = Size::Small;
     /// Whether it has much of a `narrow`.
     const NARROWS: bool = false;
-    /// Whether it is worth the code to [`skim`](changed::skim) the items that have changed.
-    const SKIMS: bool = false;
+    /// Whether it is worth the code for shortcuts, such as a [`skim`](changed::skim) of the changes.
+    const IS_COMMON: bool = false;
 
     /// For each box, the least distance of anything inside.
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S>;
@@ -90,6 +93,11 @@ fn search<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, point: Option<Vec3>, pr
         Some(point) => view.layout.keys.at(simd, point),
         None => (nodes.len() as u32 - 1, 0),
     };
+    if point.is_some() && view.layout.len > MOST_CACHED {
+        // The misses of the node and of the leaf then overlap.
+        let likely = view.layout.keys.covers[index as usize].likely_slot(key);
+        prefetch_slots(view, likely.wrapping_sub(LEAF * 3 / 4), 2 * LEAF);
+    }
     let mut node = &nodes[index as usize];
     let mut distances = measure(simd, view, node, probe);
     let earlier = bits(load::<S, u32x16<S>>(simd, &node.keys, 0).simd_le(key));
@@ -97,8 +105,14 @@ fn search<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, point: Option<Vec3>, pr
     let leaves = bits(node.on_layers(simd, view.mask)) & u32::from(node.leaves);
     if point.is_some() && leaves >> home & 1 != 0 {
         distances = distances.except(counting_from(simd, 0).simd_eq(home as u32));
+        let next = distances.first_lane();
         prefetch_next(view, node, distances, probe);
         scan(simd, view, node, home, probe);
+        // With no test of the bound, the second scan need not wait for the first.
+        if P::LOOKS_AHEAD && P::IS_COMMON && (leaves ^ 1 << home) >> next & 1 != 0 {
+            distances = distances.except(counting_from(simd, 0).simd_eq(next as u32));
+            scan(simd, view, node, next, probe);
+        }
     }
     // From a point, the parts that hold changes are each entered by key, not from the root.
     let keys = &view.layout.keys;
@@ -124,7 +138,7 @@ fn search<S: Simd, P: Probe<S>>(simd: S, view: View<'_>, point: Option<Vec3>, pr
             node = parent;
         } else if let Some(class) = later.next() {
             let (reach, is_first) = (probe.reach(), top > 0);
-            if P::SKIMS
+            if P::IS_COMMON
                 && is_first
                 && let Some(reach) = reach
                 && changed::skim(simd, view, reach, probe)
@@ -202,11 +216,16 @@ fn prefetch_next<S: Simd, P: Probe<S>>(
     distances: Distances<S>,
     _: &P,
 ) {
-    if P::LOOKS_AHEAD {
+    if P::LOOKS_AHEAD || (P::IS_COMMON && view.layout.len > MOST_CACHED) {
         let first = node.starts[distances.first_lane()] as usize;
-        for column in &view.layout.columns.lower {
-            prefetch_run(column, first, LEAF + LANES);
-        }
+        prefetch_slots(view, first, LEAF + LANES);
+    }
+}
+
+#[inline(always)]
+fn prefetch_slots(view: View<'_>, first: usize, count: usize) {
+    for column in &view.layout.columns.lower {
+        prefetch_run(column, first, count);
     }
 }
 

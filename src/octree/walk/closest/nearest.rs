@@ -208,7 +208,7 @@ struct Nearest<'a, B, const GENERAL: bool> {
 impl<S: Simd, B: Best, const GENERAL: bool> Probe<S> for Nearest<'_, B, GENERAL> {
     const SIZE: Size = if B::COMMON { Size::Small } else { Size::Medium };
     const LOOKS_AHEAD: bool = B::SPANS_LEAVES;
-    const SKIMS: bool = B::COMMON;
+    const IS_COMMON: bool = B::COMMON;
 
     #[inline(always)]
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {

@@ -30,6 +30,11 @@ pub(super) trait Targets: Copy {
     fn node_distances<S: Simd>(self, ray: &Ray, nodes: &Boxes<f32x16<S>>) -> Distances<S> {
         ray_distances(ray, &self.nodes(nodes))
     }
+    /// A quick test that may show that no item of a leaf's two halves is hit.
+    #[inline(always)]
+    fn misses<S: Simd>(self, _: &Ray, _low: &Block<S>, _high: &Block<S>) -> bool {
+        false
+    }
     /// At most the distance to each item.
     fn distances<S: Simd>(self, ray: &Ray, block: &Block<S>) -> Distances<S>;
     /// The shape in a slot and which image it is.
@@ -51,6 +56,12 @@ impl Targets for StoredBoxes {
     #[inline(always)]
     fn bounds<S: Simd>(self, block: &Block<S>) -> Boxes<f32x16<S>> {
         block.boxes
+    }
+
+    #[inline(always)]
+    fn misses<S: Simd>(self, ray: &Ray, low: &Block<S>, high: &Block<S>) -> bool {
+        let touched = [ray.touches(&low.boxes).1, ray.touches(&high.boxes).1];
+        ray.is_sweep() && !(touched[0] & low.live | touched[1] & high.live).any_true()
     }
 
     #[inline(always)]
