@@ -1,14 +1,76 @@
-//! Entering rayon's pool, and sharing buffers between its threads.
+//! Sharing work and buffers between threads.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Makes all of `work` one trip into the pool. Entering it for each phase costs a wake-up each.
-pub(crate) fn in_pool_if(parallel: bool, work: impl FnOnce() + Send) {
-    if parallel {
-        rayon::scope(|_| work());
-    } else {
-        work();
+use rayon::prelude::*;
+
+use crate::memory::take_front;
+
+/// How often the calling thread looks whether the others are done, before it sleeps.
+const LOOKS: usize = 500;
+
+/// Calls `work(thread, job)` for each job: if `parallel`, on as many threads as rayon's pool has.
+///
+/// Each thread has a number below that, and takes a run of neighbouring jobs in order, so that it
+/// finds in its cache what it left there in the last phase. It then helps with the others' runs.
+pub(crate) fn share<J: Send>(
+    parallel: bool,
+    jobs: impl ExactSizeIterator<Item = J>,
+    work: impl Fn(usize, J) + Sync,
+) {
+    let (len, work) = (jobs.len(), &work as &(dyn Fn(usize, J) + Sync));
+    let threads = match parallel && len > 1 {
+        true => rayon::current_num_threads().min(len),
+        false => 1,
+    };
+    if threads == 1 {
+        return jobs.for_each(|job| work(0, job));
     }
+    let mut jobs: Vec<_> = jobs.map(Some).collect();
+    let mut rest = &mut jobs[..];
+    let runs: Vec<_> = (1..=threads)
+        .rev()
+        .map(|left| {
+            let len = rest.len().div_ceil(left);
+            Mutex::new(take_front(&mut rest, len).iter_mut())
+        })
+        .collect();
+    on_threads(threads, &|thread| {
+        for owner in (thread..threads).chain(0..thread) {
+            let take = || match owner == thread {
+                true => lock(&runs[owner]).next()?.take(),
+                false => lock(&runs[owner]).next_back()?.take(),
+            };
+            std::iter::from_fn(take).for_each(|job| work(thread, job));
+        }
+    });
+}
+
+/// The calling thread is number 0. If it handed all the work to the pool and slept, each call would
+/// cost three wake-ups in a row, and often start with two threads on one core.
+fn on_threads(count: usize, run: &(dyn Fn(usize) + Sync)) {
+    let others = || (1..count).into_par_iter().with_max_len(1).for_each(run);
+    if rayon::current_thread_index().is_some() {
+        rayon::join(|| run(0), others);
+        return;
+    }
+    let are_done = AtomicBool::new(false);
+    rayon::in_place_scope(|scope| {
+        scope.spawn(|_| {
+            others();
+            are_done.store(true, Relaxed);
+        });
+        run(0);
+        for _ in 0..LOOKS {
+            // The scope learns of the end a moment after the flag does.
+            let is_last_look = are_done.load(Relaxed);
+            std::thread::yield_now();
+            if is_last_look {
+                break;
+            }
+        }
+    });
 }
 
 /// Locks buffers that are still fit to use after a panic, such as one in the user's `Ord`.

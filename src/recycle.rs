@@ -12,10 +12,8 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, Weak};
 
-use rayon::prelude::*;
-
 use crate::memory::take_front;
-use crate::pool::lock;
+use crate::pool::{lock, share};
 
 /// Allocators reuse blocks smaller than this well enough.
 const WORTH_KEEPING: usize = 32 << 10;
@@ -139,6 +137,15 @@ enum Storage<E> {
 }
 
 impl<E> Buffer<E> {
+    /// Where its memory will go back to, if that is still there.
+    pub fn recycler(&self) -> Recycler {
+        let home = match &self.0 {
+            Storage::Plain(_) => None,
+            Storage::Lent(loan, ..) => loan.home.upgrade(),
+        };
+        home.map_or_else(Recycler::default, |home| Recycler(home.into()))
+    }
+
     pub fn into_vec(self) -> Vec<E> {
         match self.0 {
             Storage::Plain(vector) => vector,
@@ -223,16 +230,13 @@ pub(crate) fn fill_in_parts<E: Send, P: Send>(
             )
         })
         .collect();
-    writers
-        .par_iter_mut()
-        .with_max_len(1)
-        .for_each(|(part, shared)| {
-            // On this thread's stack, since neighbours in the list share a cache line.
-            let room = std::mem::take(&mut shared.room);
-            let mut writer = Writer { room, len: 0 };
-            fill(part.take().expect("each part is filled once"), &mut writer);
-            *shared = writer;
-        });
+    share(true, writers.iter_mut(), |_, (part, shared)| {
+        // On this thread's stack, since neighbours in the list share a cache line.
+        let room = std::mem::take(&mut shared.room);
+        let mut writer = Writer { room, len: 0 };
+        fill(part.take().expect("each part is filled once"), &mut writer);
+        *shared = writer;
+    });
     let parts: Vec<_> = (writers.into_iter())
         .map(|(_, mut writer)| (writer.room.len(), std::mem::take(&mut writer.len)))
         .collect();

@@ -1,10 +1,9 @@
 //! Writes the results of a pass back into a world.
 
 use hecs::{Batch, Entity, Query, World};
-use rayon::prelude::*;
 
 use crate::octree::{IdTable, PerItem};
-use crate::pool::in_pool_if;
+use crate::pool::share;
 use crate::prefetch::prefetch;
 
 /// Up to this many values are written on the calling thread.
@@ -34,35 +33,32 @@ impl<R: Sync> PerItem<Entity, R> {
     {
         let mut query = world.query::<(Entity, Q)>();
         let len = self.len();
-        let mut done = false;
         if len > SERIAL && len * SPARSE >= query.iter().len() {
-            // A batch cannot be read ahead, but its archetype's ids can.
-            let archetypes = world.archetypes().filter(|found| found.satisfies::<Q>());
-            let ids = archetypes.flat_map(|archetype| archetype.ids().chunks(BATCH));
-            let batches: Vec<_> = query.iter_batched(BATCH as u32).zip(ids).collect();
-            let entries = &self.entries[..];
             // hecs uses ids again, so unless the world has shrunk, few are out of use.
-            let largest = u64::from(world.len()) * 9 / 8;
-            in_pool_if(true, || {
-                // A visit yields the components once, which cannot serve several items.
-                let table =
-                    IdTable::of_distinct(entries, |entry| &entry.id, self.distinct_ids, largest);
-                let Some(table) = table else { return };
-                (batches.into_par_iter())
-                    .for_each(|(batch, ids)| self.write_batch(batch, ids, &table, &write));
-                done = true;
-            });
+            let (entries, largest) = (&self.entries[..], u64::from(world.len()) * 9 / 8);
+            // A visit yields the components once, which cannot serve several items.
+            let (recycler, differ) = (self.entries.recycler(), self.distinct_ids);
+            let table =
+                IdTable::of_distinct(entries, |entry| &entry.id, differ, largest, &recycler);
+            if let Some(table) = table {
+                // A batch cannot be read ahead, but its archetype's ids can.
+                let archetypes = world.archetypes().filter(|found| found.satisfies::<Q>());
+                let ids = archetypes.flat_map(|archetype| archetype.ids().chunks(BATCH));
+                let batches: Vec<_> = query.iter_batched(BATCH as u32).zip(ids).collect();
+                share(true, batches.into_iter(), |_, (batch, ids)| {
+                    self.write_batch(batch, ids, &table, &write)
+                });
+                return table.recycle(&recycler);
+            }
         }
-        if !done {
-            let mut view = query.view();
-            for (entity, value) in self {
-                // A view checks only the generation, which an id that `spawn_at` left unused has
-                // too, and then reads out of bounds. `World::contains` would pass a reserved id.
-                if world.entity(entity).is_ok()
-                    && let Some((_, components)) = view.get_mut(entity)
-                {
-                    write(components, value);
-                }
+        let mut view = query.view();
+        for (entity, value) in self {
+            // A view checks only the generation, which an id that `spawn_at` left unused has
+            // too, and then reads out of bounds. `World::contains` would pass a reserved id.
+            if world.entity(entity).is_ok()
+                && let Some((_, components)) = view.get_mut(entity)
+            {
+                write(components, value);
             }
         }
     }

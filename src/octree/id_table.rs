@@ -1,13 +1,16 @@
 //! Finds items by their ids.
 
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::AtomicU32;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rayon::prelude::*;
 
 use super::node::NONE;
 use crate::memory::bytes;
+use crate::pool::share;
+use crate::recycle::Recycler;
 
 /// Items in one parallel task.
 const CHUNK: usize = 4096;
@@ -120,14 +123,19 @@ impl IdTable {
     /// The table of `items`, filled in parallel if it is dense. It is `None` if two of them share
     /// an id or a dense number, which is not checked if they are `known_to_differ`.
     ///
-    /// If no first number is above `likely_largest`, that saves a pass over the items.
+    /// If no first number is above `likely_largest`, that saves a pass over the items. The table
+    /// takes its memory from a `recycler`.
     pub fn of_distinct<E: Sync, K: Hash + Eq>(
         items: &[E],
         id: impl Fn(&E) -> &K + Sync,
         known_to_differ: bool,
         likely_largest: u64,
+        recycler: &Recycler,
     ) -> Option<Self> {
-        let mut table = Self::default();
+        let mut table = Self {
+            buckets: recycler.vector(1 + likely_largest.min(2 * items.len() as u64) as usize),
+            ..Self::default()
+        };
         let number = |item: &E| Digest::of(id(item)).0;
         let mut fill_dense = |largest| {
             table.reset(items.len(), largest);
@@ -136,10 +144,13 @@ impl IdTable {
                 let bucket = buckets.get(number(item) as usize);
                 bucket.map(|bucket| bucket.store(position as u32, Relaxed))
             };
-            let chunks = items.par_chunks(CHUNK).enumerate();
             table.dense
-                && chunks.all(|(chunk, items)| {
-                    (chunk * CHUNK..).zip(items).try_for_each(store).is_some()
+                && all_chunks(items.len(), |chunk| {
+                    chunk
+                        .clone()
+                        .zip(&items[chunk])
+                        .try_for_each(store)
+                        .is_some()
                 })
         };
         let is_filled = (likely_largest < 2 * items.len() as u64
@@ -149,7 +160,12 @@ impl IdTable {
             table.link(items, &id);
         }
         let is_found = |position| table.is_first(position, |at| id(&items[at]));
-        (known_to_differ || (0..items.len()).into_par_iter().all(is_found)).then_some(table)
+        (known_to_differ || all_chunks(items.len(), |mut chunk| chunk.all(is_found)))
+            .then_some(table)
+    }
+
+    pub fn recycle(self, recycler: &Recycler) {
+        drop(recycler.buffer(self.buckets));
     }
 
     /// Whether the `ids` that it was [filled](Self::fill) with all differ.
@@ -209,4 +225,15 @@ impl IdTable {
         }
         ((u128::from(hash) * self.buckets.len() as u128) >> 64) as usize
     }
+}
+
+/// Whether every chunk of `0..len` passes a test, which runs in parallel.
+fn all_chunks(len: usize, test: impl Fn(Range<usize>) -> bool + Sync) -> bool {
+    let all = AtomicBool::new(true);
+    share(true, (0..len).step_by(CHUNK), |_, first| {
+        if all.load(Relaxed) && !test(first..len.min(first + CHUNK)) {
+            all.store(false, Relaxed);
+        }
+    });
+    all.into_inner()
 }

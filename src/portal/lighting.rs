@@ -1,10 +1,9 @@
 //! Which lights matter to a view, what each reaches, and what casts shadows that can be seen.
 
-use rayon::prelude::*;
-
 use super::scene::{check_stamp, hits};
 use super::shine::{Job, View};
 use super::{Level, Scene, Visibility};
+use crate::pool::share;
 use crate::{Filter, Frustum, Hit, Octree, Region};
 
 /// Fewer lights than this are not worth a job in the thread pool.
@@ -112,10 +111,10 @@ impl<K: Send + Sync, T: Send + Sync, F: Filter<K, T>> Scene<'_, K, T, F> {
             many => many.min(2 * rayon::current_num_threads()),
         };
         jobs.resize_with(jobs.len().max(*used), Job::default);
-        let share = |i: usize| {
+        let part = |i: usize| {
             &candidates[candidates.len() * i / *used..candidates.len() * (i + 1) / *used]
         };
-        let run = |(i, job): (usize, &mut Job)| {
+        let run = |_, (i, job): (usize, &mut Job)| {
             self.entities.with_vectors(|entities| {
                 let view = View {
                     level: self.level,
@@ -123,13 +122,10 @@ impl<K: Send + Sync, T: Send + Sync, F: Filter<K, T>> Scene<'_, K, T, F> {
                     visibility,
                     frustum,
                 };
-                job.run(&view, share(i));
+                job.run(&view, part(i));
             });
         };
-        match &mut jobs[..*used] {
-            [only] => run((0, only)),
-            jobs => jobs.par_iter_mut().enumerate().for_each(run),
-        }
+        share(true, jobs[..*used].iter_mut().enumerate(), run);
     }
 }
 

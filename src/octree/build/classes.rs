@@ -4,13 +4,13 @@
 //! every search by key would have to allow for its size.
 
 use glam::{Vec3, Vec3A};
-use rayon::prelude::*;
 
 use super::gather::Chunk;
 use super::{key_spaces, thin};
 use crate::octree::columns::InUse;
 use crate::octree::entry::CLASSES;
 use crate::octree::node::LEAF;
+use crate::pool::share;
 use crate::shape::Aabb;
 
 /// A *size* is the binary exponent of a box's longest side, counted from 2^-63 and below.
@@ -31,12 +31,9 @@ pub(super) fn set_apart<K: Send + Sync, T: Send + Sync>(
     parallel: bool,
 ) -> (Classes, [Aabb; CLASSES]) {
     let order_all = |chunks: &mut [Chunk<K, T>], classes: &Classes| {
-        let order = |chunk: &mut Chunk<K, T>| order_by_class(chunk, in_use, classes);
-        if parallel {
-            chunks.par_iter_mut().for_each(order);
-        } else {
-            chunks.iter_mut().for_each(order);
-        }
+        share(parallel, chunks.iter_mut(), |_, chunk| {
+            order_by_class(chunk, in_use, classes)
+        });
     };
     let have_size = in_use.upper || in_use.radii;
     let mut classes = match have_size {

@@ -5,17 +5,17 @@ use std::iter::once;
 use std::ops::Range;
 
 use glam::{BVec3A, UVec4, Vec3A};
-use rayon::prelude::*;
 
 use super::classes::Sizes;
 use super::key_spaces::exponents;
 use super::staged::{Record, Rows, Staged};
-use crate::memory::bytes;
+use crate::memory::{bytes, take_front};
 use crate::octree::dead::DeadSlots;
 use crate::octree::entry::CLASSES;
 use crate::octree::item::{Item, is_placeable};
 use crate::octree::node::LEAF;
 use crate::octree::wrap::Wrap;
+use crate::pool::share;
 use crate::shape::Aabb;
 
 /// Slots are `u32`, and a leaf is loaded as if it were full.
@@ -228,17 +228,13 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         item: impl Fn(u32) -> (K, Item<T>) + Copy + Sync,
     ) {
         let (used, room) = (self.used, chunk_len(slots.len()));
-        let fill = |(number, chunk): (usize, &mut Chunk<K, T>)| {
+        let fill = |_, (number, chunk): (usize, &mut Chunk<K, T>)| {
             let first = slots.start + (number * room) as u32;
             let own = first..slots.end.min(first.saturating_add(room as u32));
             chunk.fill(None, dead.live_by_word(own), item);
         };
         let chunks = &mut self.use_first(used + slots.len().div_ceil(room))[used..];
-        if parallel {
-            chunks.par_iter_mut().enumerate().for_each(fill);
-        } else {
-            chunks.iter_mut().enumerate().for_each(fill);
-        }
+        share(parallel, chunks.iter_mut().enumerate(), fill);
     }
 
     /// Takes the memory for `len` of `total` items like `item`. Nothing is then gathered.
@@ -261,7 +257,19 @@ impl<K: Copy + Send, T: Copy + Send> Chunks<K, T> {
         item: &(impl Fn(B::Item) -> (K, Item<T>) + Sync),
     ) {
         let count = batches.last().map_or(0, |batch| batch.chunk) + 1;
-        fill_each(self.use_first(count), &mut batches, wrap, item);
+        let mut rest = &mut batches[..];
+        let jobs = self
+            .use_first(count)
+            .iter_mut()
+            .enumerate()
+            .map(|(number, chunk)| {
+                let len = rest.partition_point(|batch| batch.chunk <= number);
+                (chunk, take_front(&mut rest, len))
+            });
+        share(true, jobs, |_, (chunk, batches)| {
+            let batches = batches.iter_mut().filter_map(|batch| batch.entries.take());
+            chunk.fill(wrap, batches, item);
+        });
     }
 }
 
@@ -317,24 +325,4 @@ pub(super) fn deal<K, T, S: Source<K, T>>(
         dealt.push(Dealt { chunk, entries });
     }
     (dealt, item)
-}
-
-fn fill_each<K: Copy + Send, T: Copy + Send, B: Iterator + Send>(
-    chunks: &mut [Chunk<K, T>],
-    batches: &mut [Dealt<B>],
-    wrap: Option<&Wrap>,
-    item: &(impl Fn(B::Item) -> (K, Item<T>) + Sync),
-) {
-    if let [chunk] = chunks {
-        let batches = batches.iter_mut().filter_map(|batch| batch.entries.take());
-        return chunk.fill(wrap, batches, item);
-    }
-    let (chunks, later_chunks) = chunks.split_at_mut(chunks.len() / 2);
-    let middle = batches[0].chunk + chunks.len();
-    let (batches, later_batches) =
-        batches.split_at_mut(batches.partition_point(|batch| batch.chunk < middle));
-    rayon::join(
-        || fill_each(chunks, batches, wrap, item),
-        || fill_each(later_chunks, later_batches, wrap, item),
-    );
 }

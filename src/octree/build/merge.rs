@@ -18,7 +18,6 @@ use crate::octree::entry::KeyMark;
 use crate::octree::node::{FANOUT, LEAF, NONE};
 use crate::octree::parts::Part;
 use crate::octree::{Item, Octree};
-use crate::pool::in_pool_if;
 use crate::shape::Aabb;
 
 /// Everything is built again before the first part is less than this many times the rest.
@@ -77,12 +76,10 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             }
         }
         let parallel = len > MOST_SERIAL;
-        in_pool_if(parallel, || {
-            self.gather_slots(slots, parallel);
-            self.keep_parts(kept);
-            self.build(parallel);
-            self.add_root();
-        });
+        self.gather_slots(slots, parallel);
+        self.keep_parts(kept);
+        self.build(parallel);
+        self.add_root();
         if kept > 0 {
             self.ready_chunks();
         }

@@ -33,7 +33,6 @@ use super::key_space::KeySpace;
 use super::wrap::Wrap;
 use super::{Item, Octree};
 use crate::memory::resize;
-use crate::pool::in_pool_if;
 
 use gather::Chunks;
 pub(crate) use gather::{MakeItem, Source};
@@ -82,7 +81,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
     pub fn rebuild_from(&mut self, items: impl IntoIterator<Item = (K, Item<T>)>) {
         let wrap = self.next_wrap.as_ref();
         let parallel = self.scratch.chunks.gather(wrap, items.into_iter()) > MOST_SERIAL;
-        in_pool_if(parallel, || self.replace_all(parallel));
+        self.replace_all(parallel);
         self.distinct_ids = false;
     }
 
@@ -97,7 +96,7 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
         &mut self,
         source: S,
         wrap: Option<Wrap>,
-        next: impl FnOnce(&mut Self, bool) + Send,
+        next: impl FnOnce(&mut Self, bool),
     ) {
         if source.len() <= MOST_SERIAL {
             let (batches, _, item) = source.split(MOST_SERIAL);
@@ -107,12 +106,8 @@ impl<K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Octree<K, T> {
             next(self, false);
         } else {
             let (batches, item) = gather::deal(source);
-            in_pool_if(true, move || {
-                self.scratch
-                    .chunks
-                    .gather_batches(wrap.as_ref(), batches, &item);
-                next(self, true);
-            });
+            (self.scratch.chunks).gather_batches(wrap.as_ref(), batches, &item);
+            next(self, true);
         }
     }
 

@@ -15,6 +15,7 @@ use crate::memory::bytes;
 use crate::octree::entry::CLASSES;
 use crate::octree::key_space::{KEY_BITS, KeySpace};
 use crate::octree::node::NONE;
+use crate::pool::share;
 use crate::shape::Aabb;
 
 /// A cut aims for buckets of this size, within these numbers of them.
@@ -225,8 +226,14 @@ impl<K: Copy + Send + Sync, T: Copy + Send + Sync> Cutter<'_, '_, K, T> {
         let wanted = self.partition.len(items) / BUCKET;
         let bits = wanted.clamp(fewest, MOST_BUCKETS).ilog2();
         let (level, workers) = (self.level, self.workers);
-        self.chunks.par_iter_mut().for_each(|chunk| {
-            order_by_bucket(chunk, items, (level, space), bits, &mut workers.mine());
+        share(true, self.chunks.iter_mut(), |thread, chunk| {
+            order_by_bucket(
+                chunk,
+                items,
+                (level, space),
+                bits,
+                &mut workers.mine(thread),
+            );
         });
         let first = self.partition.slots.len();
         self.partition.sum_new_edges(self.chunks);

@@ -16,6 +16,7 @@ use super::worker::{BINS, Entry, Worker, Workers};
 use crate::memory::grow;
 use crate::octree::key_space::KeySpace;
 use crate::octree::node::{LEAF, NONE};
+use crate::pool::share;
 
 /// A counting pass aims for this many items in a bin, within these numbers of bits.
 const BIN: usize = 4;
@@ -91,28 +92,20 @@ impl<'a, 'n, K: Copy + Ord + Send + Sync, T: Copy + Send + Sync> Sort<'a, 'n, K,
         }
     }
 
-    /// Sorts some of the tasks into `output`. The whole rebuild has `total` items.
+    /// Sorts the tasks into `output`. They have `total` items.
     pub fn run(&self, tasks: &mut [Task], mut output: Output<'_, K, T>, total: usize) {
-        if let [task] = tasks {
-            return self.run_task(task, output);
-        }
-        let (first, second) = tasks.split_at_mut(tasks.len() / 2);
-        let front = output.take_front(first.iter().map(|task| task.len).sum());
-        if total > MOST_SERIAL {
-            rayon::join(
-                || self.run(first, front, total),
-                || self.run(second, output, total),
-            );
-        } else {
-            self.run(first, front, total);
-            self.run(second, output, total);
-        }
+        let jobs = tasks
+            .iter_mut()
+            .map(|task| (output.take_front(task.len), task));
+        share(total > MOST_SERIAL, jobs, |thread, (output, task)| {
+            self.run_task(thread, task, output)
+        });
     }
 
     /// Copies a task's items to this thread's worker, and sorts them there.
     #[inline(never)]
-    fn run_task(&self, task: &mut Task, output: Output<'_, K, T>) {
-        let mut worker = self.workers.mine();
+    fn run_task(&self, thread: usize, task: &mut Task, output: Output<'_, K, T>) {
+        let mut worker = self.workers.mine(thread);
         worker.items.truncate(0);
         for (number, chunk) in self.chunks.iter().enumerate() {
             if let Some(later) = self.chunks.get(number + CHUNKS_AHEAD) {

@@ -125,9 +125,9 @@ impl<K, T> Workers<K, T> {
         }
     }
 
-    /// The calling thread's worker, or any that is free. Do not call into rayon while holding it.
-    pub fn mine(&self) -> MutexGuard<'_, Worker<K, T>> {
-        let own = rayon::current_thread_index().unwrap_or(0) % self.ready;
+    /// The worker of the thread with this number, or any that is free. Do not call into rayon while holding it.
+    pub fn mine(&self, thread: usize) -> MutexGuard<'_, Worker<K, T>> {
+        let own = thread % self.ready;
         let mut in_turn = self.all[own..self.ready].iter().chain(&self.all[..own]);
         (in_turn.find_map(|worker| worker.try_lock().ok())).unwrap_or_else(|| lock(&self.all[own]))
     }

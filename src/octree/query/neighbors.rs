@@ -1,7 +1,5 @@
 //! Passes that give every item its neighbours.
 
-use rayon::prelude::*;
-
 use super::lists::{Lists, Neighbors};
 use super::selection::And;
 use super::{Against, Filter, PairFilter, PerItem, Select, Selection, Unfiltered};
@@ -9,6 +7,7 @@ use crate::debug::debug_by_name;
 use crate::octree::Hit;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::cursor::Cursor;
+use crate::pool::share;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// Every item with the others at most `radius` from it. An item is never its own neighbour.
@@ -170,7 +169,7 @@ where
     pub fn for_each(&self, visit: impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) + Sync) {
         let all = Cursor::new(0..self.subjects.tree.slots() as u32);
         let parts = self.subjects.parts();
-        (0..parts).into_par_iter().for_each(|part| {
+        share(true, 0..parts, |_, part| {
             let mut lists = Lists::new(all.part(self.subjects.view(), part, parts), self.k);
             while self.advance(&mut lists) {
                 self.visit(&mut lists, &visit);

@@ -3,7 +3,7 @@
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-use rayon::iter::plumbing::UnindexedConsumer;
+use rayon::iter::plumbing::{Folder, Reducer, UnindexedConsumer};
 use rayon::prelude::*;
 
 use super::{Against, Filter, Select, Selection, Targets, Unfiltered};
@@ -14,6 +14,7 @@ use crate::octree::walk::View;
 use crate::octree::walk::batch::{Batch, Sides};
 use crate::octree::walk::cursor::Cursor;
 use crate::octree::walk::join::Join;
+use crate::pool::share;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
     /// Each pair of items at most `margin` apart, once. With a margin of 0, those that touch.
@@ -295,7 +296,11 @@ where
         } = &self.0;
         let subjects = direction.order(first.view(), second.view()).0;
         let parts = cursor.parts(subjects);
-        let parts = (0..parts).into_par_iter().flat_map_iter(|number| {
+        let mut results: Vec<_> = (0..parts).map(|_| None).collect();
+        let jobs = (0..parts)
+            .zip(&mut results)
+            .map(|job| (job, consumer.split_off_left()));
+        share(true, jobs, |_, ((number, result), consumer)| {
             let mut pairs = Pairs::new(
                 first.borrowed(),
                 second.borrowed(),
@@ -303,15 +308,23 @@ where
                 *direction,
                 targets,
             );
-            pairs.cursor = cursor.part(subjects, number, parts);
             if number == 0 {
                 // Whatever `next` has found but not yet returned.
                 (pairs.join, pairs.batch, pairs.unread) =
                     (join.clone(), batch.clone(), unread.clone());
             }
-            pairs
+            pairs.cursor = cursor.part(subjects, number, parts);
+            let folder = consumer.into_folder();
+            let folder = if folder.full() {
+                folder
+            } else {
+                folder.consume_iter(pairs)
+            };
+            *result = Some(folder.complete());
         });
-        parts.drive_unindexed(consumer)
+        let results = results.into_iter().flatten();
+        (results.reduce(|left, right| consumer.to_reducer().reduce(left, right)))
+            .expect("there is always a part")
     }
 }
 

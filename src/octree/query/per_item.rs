@@ -4,12 +4,13 @@ use std::fmt;
 use std::iter::FusedIterator;
 
 use crate::debug::debug_by_name;
+use crate::memory::take_front;
 use crate::octree::Octree;
-use crate::pool::in_pool_if;
+use crate::pool::share;
 use crate::recycle::Buffer;
 
-/// Up to this many values are stored by one thread.
-const SERIAL_STORE: usize = 8192;
+/// How many values a thread stores at a time.
+const STORE_JOB: usize = 4096;
 
 /// One item's result.
 #[derive(Clone)]
@@ -80,33 +81,21 @@ impl<K: Copy, R> PerItem<K, R> {
             index.stamp() == self.stamp,
             "`store`: the index has changed since the pass, or the pass ran on another index"
         );
-        let (entries, data) = (&self.entries[..], &mut index.data[..]);
-        in_pool_if(entries.len() > SERIAL_STORE, || {
-            store(entries, data, 0, &write)
+        let (mut data, mut end) = (&mut index.data[..], 0);
+        let jobs = self.entries.chunks(STORE_JOB).map(|entries| {
+            let first = std::mem::replace(&mut end, entries[entries.len() - 1].slot as usize + 1);
+            (entries, first, take_front(&mut data, end - first))
         });
+        share(
+            self.entries.len() > 2 * STORE_JOB,
+            jobs,
+            |_, (entries, first, data)| {
+                for entry in entries {
+                    write(&mut data[entry.slot as usize - first], &entry.value);
+                }
+            },
+        );
     }
-}
-
-/// `data` starts at the slot `first`.
-fn store<K: Sync, R: Sync, T: Send>(
-    entries: &[Entry<K, R>],
-    data: &mut [T],
-    first: usize,
-    write: &(impl Fn(&mut T, &R) + Sync),
-) {
-    if entries.len() <= SERIAL_STORE {
-        for entry in entries {
-            write(&mut data[entry.slot as usize - first], &entry.value);
-        }
-        return;
-    }
-    let (low, high) = entries.split_at(entries.len() / 2);
-    let middle = high[0].slot as usize;
-    let (low_data, high_data) = data.split_at_mut(middle - first);
-    rayon::join(
-        || store(low, low_data, first, write),
-        || store(high, high_data, middle, write),
-    );
 }
 
 impl<K: fmt::Debug, R: fmt::Debug> fmt::Debug for PerItem<K, R> {
