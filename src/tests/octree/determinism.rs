@@ -6,13 +6,7 @@ use hecs_spatial::{SimdLevel, WorldIndex};
 use scenes::Body;
 
 use super::golden::{REBUILT, both_hashes, check, scene};
-
-fn pool(threads: usize) -> rayon::ThreadPool {
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build()
-        .unwrap()
-}
+use super::threads::pool;
 
 /// A world with the same entities, spawned in another order into other archetypes.
 fn shuffled_world(bodies: &[Body], rng: &mut Rng) -> World {

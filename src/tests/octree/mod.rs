@@ -14,6 +14,7 @@ mod properties;
 mod regions;
 pub mod round;
 mod teams;
+mod threads;
 mod views;
 mod work;
 mod world;

@@ -238,10 +238,7 @@ fn a_compound_body_has_several_items() {
 #[test]
 fn work_stays_on_the_calling_thread_or_in_its_pool() {
     let thread = std::thread::current().id();
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(3)
-        .build()
-        .unwrap();
+    let pool = super::threads::pool(3);
     let frame = |count, check: &(dyn Fn() + Sync)| {
         let ((world, _), mut index) = (world_of(count), WorldIndex::new());
         index.rebuild::<&Position>(&world, |at| {
