@@ -26,7 +26,7 @@ pub use obstacle::Obstacle;
 pub(crate) use obstacle::Strike;
 pub use solid::Solid;
 
-use crate::shape::vec3;
+use crate::shape::{Aabb, vec3};
 
 /// The most sweeps in one slide.
 const SWEEPS: usize = 16;
@@ -71,6 +71,7 @@ pub struct Slide {
 /// | Over 262,144 voxels, boxes or triangles around the box at once | It stays where it is |
 /// | A world that [wraps](crate::Octree::set_wrap) | It meets every image, and may end outside the box |
 /// | There, a step and a body that together span over 16 periods | It stays where it is |
+/// | There, a start over ten million periods from the origin | It may stay where it is |
 /// | A NaN, an infinity or a negative half extent | It stays where it is |
 #[inline]
 #[must_use = "the body is moved only by taking the new position"]
@@ -80,11 +81,17 @@ pub fn slide<const N: usize>(
     half_extents: impl Into<[f32; N]>,
     step: impl Into<[f32; N]>,
 ) -> Slide {
-    let source = |bounds, limit, list: &mut Vec<Obstacle>| {
-        list.extend(solid.obstacles(bounds).take(limit));
+    let longest = PERIODS * solid.period();
+    let source = |bounds: Aabb, limit: usize, list: &mut Vec<Obstacle>| {
+        // Far from a world that wraps, rounding alone makes a body span millions of images.
+        if bounds.size().max_element() > 2.0 * longest {
+            return false;
+        }
+        list.extend(solid.obstacles(bounds).take(limit + 1));
+        list.len() <= limit
     };
     let (at, half, step) = (vec3(at), vec3(half_extents), vec3(step));
-    if (step.abs() + 2.0 * half).max_element() > PERIODS * solid.period() {
+    if (step.abs() + 2.0 * half).max_element() > longest {
         return Slide::at(at);
     }
     try_slide(&source, at, half, step).unwrap_or_else(|| Slide::at(at))

@@ -18,8 +18,8 @@ thread_local! {
     static SPARE: Cell<Vec<Obstacle>> = const { Cell::new(Vec::new()) };
 }
 
-/// Appends the obstacles in some bounds, up to a number of them.
-pub(super) type Source<'a> = &'a dyn Fn(Aabb, usize, &mut Vec<Obstacle>);
+/// Fills an empty list with the obstacles in some bounds, or returns false if they pass a limit.
+pub(super) type Source<'a> = &'a dyn Fn(Aabb, usize, &mut Vec<Obstacle>) -> bool;
 
 pub(super) struct Nearby<'a> {
     source: Source<'a>,
@@ -110,8 +110,7 @@ impl<'a> Nearby<'a> {
             return true;
         }
         self.obstacles.clear();
-        (self.source)(bounds, limit + 1, &mut self.obstacles);
-        let complete = self.obstacles.len() <= limit;
+        let complete = (self.source)(bounds, limit, &mut self.obstacles);
         let (min, max) = (bounds.min.as_dvec3(), bounds.max.as_dvec3());
         let region = Body::exact((min + max) * 0.5, (max - min) * 0.5);
         (self.obstacles).retain(|it| complete && it.is_valid() && it.touches(&region));

@@ -1,7 +1,9 @@
 //! Balls and capsules that sweep through levels, and boxes that slide among round items and seams.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use fastrand::Rng;
-use hecs_spatial::glam::{DVec3, IVec3, Quat, Vec3, ivec3, vec3};
+use hecs_spatial::glam::{BVec3, DVec3, IVec3, Quat, Vec3, ivec3, vec3};
 use hecs_spatial::{Aabb, Item, Ray, slide};
 use rayon::prelude::*;
 use scenes::polygons::{point, rotation};
@@ -9,7 +11,7 @@ use scenes::polygons::{point, rotation};
 use super::HALF;
 use super::levels::{KINDS, Level, Plan, lattice, slope, yaw};
 use crate::octree::round::{lowest, tree_of};
-use crate::stress::seeds;
+use crate::stress::{extreme, seeds};
 
 /// The half extents of a box, and the radius that it is grown by.
 type Body = (Vec3, f32);
@@ -270,4 +272,43 @@ fn a_body_walks_round_a_world_that_wraps() {
             .x
     };
     assert_eq!([dash(100.0), dash(-100.0), dash(1e9)], [9.6, 3.4, 4.0]);
+}
+
+#[test]
+fn a_body_far_from_a_world_that_wraps_meets_few_images() {
+    let level = tree_of(
+        Some(Aabb::new([0.0; 3], [8.0; 3])),
+        &[Item::point([1.0; 3])],
+    );
+    for at in (0..38).map(|power| Vec3::splat(10f32.powi(power))) {
+        // With every item turned away, no limit on obstacles ends a search early.
+        let asked = AtomicUsize::new(0);
+        let nothing = level.filter(|_| {
+            assert!(asked.fetch_add(1, Relaxed) < 200_000, "{at}");
+            false
+        });
+        let moved = slide(nothing, at, HALF, Vec3::X * 16.0).position;
+        assert!(moved == at + Vec3::X * 16.0 || at.x > 8e7, "{at}");
+    }
+}
+
+#[test]
+fn any_input_ends_among_round_items_and_seams() {
+    for seed in seeds(40) {
+        let rng = &mut Rng::with_seed(seed);
+        let mut any = || {
+            let [odd, usual] = [extreme(rng), point(rng) * 4.0];
+            Vec3::select(BVec3::new(rng.bool(), rng.bool(), rng.bool()), odd, usual)
+        };
+        let items = [(); 4].map(|()| Item::aabb(any(), any()).rounded(any().x.abs()));
+        // If y wrapped too, many worlds would be solid throughout, and slow to give up on.
+        let wrap = Aabb::new(any().with_y(0.0), any().with_y(0.0));
+        let level = tree_of((seed % 4 != 0).then_some(wrap), &items);
+        for _ in 0..10 {
+            let (at, half, step) = (any(), any().abs(), any());
+            let moved = slide(&level, at, half, step);
+            assert!(moved.position.is_finite() || !at.is_finite(), "seed {seed}");
+            assert!(moved.normals().iter().all(|normal| normal.is_normalized()));
+        }
+    }
 }
