@@ -91,12 +91,23 @@ impl<T> BspTree<T> {
     fn face(&self, index: u32) -> &Face {
         &self.faces.list[index as usize]
     }
+
+    /// Those of the faces near `bounds` that pass `keep`.
+    #[inline]
+    fn triangles_in(
+        &self,
+        bounds: Aabb,
+        keep: impl Fn(&u32) -> bool,
+    ) -> impl Iterator<Item = Obstacle> {
+        let faces = self.index().within(bounds).map(|hit| hit.id());
+        (faces.filter(keep)).flat_map(|face| self.faces.triangles(face))
+    }
 }
 
 impl<T> Solid for BspTree<T> {
     #[inline]
     fn obstacles(&self, bounds: Aabb) -> impl Iterator<Item = Obstacle> {
-        (self.index().within(bounds)).flat_map(|hit| self.faces.triangles(hit.id()))
+        self.triangles_in(bounds, |_| true)
     }
 }
 
@@ -202,8 +213,7 @@ impl<'a, T, F: Fn(&T) -> bool> Filtered<'a, T, F> {
 impl<T, F: Fn(&T) -> bool> Solid for Filtered<'_, T, F> {
     #[inline]
     fn obstacles(&self, bounds: Aabb) -> impl Iterator<Item = Obstacle> {
-        let faces = self.tree.index().within(bounds).map(|hit| hit.id());
-        (faces.filter(|&face| self.keeps(face))).flat_map(|face| self.tree.faces.triangles(face))
+        self.tree.triangles_in(bounds, |&face| self.keeps(face))
     }
 }
 

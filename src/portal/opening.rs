@@ -47,10 +47,8 @@ impl Opening {
         require(is_flat, LevelError::NotFlat)?;
         require(is_convex(&corners, normal), LevelError::NotConvex)?;
 
-        corners.dedup();
-        if corners.first() == corners.last() {
-            corners.pop();
-        }
+        let len = pack_ring(&mut corners);
+        corners.truncate(len);
         (corners.iter_mut()).for_each(|at| *at -= normal * height(*at));
         Ok(Self::prism(corners, normal, bend + rounding, [0.0; 2]))
     }
@@ -112,6 +110,19 @@ impl Opening {
         (low - margin..=high + margin).contains(&self.normal.dot(point - self.corners[0]))
             && edges(&self.corners).all(within)
     }
+}
+
+/// Moves to the front the corners that differ from the one before, and returns how many they are.
+#[inline]
+pub(super) fn pack_ring(ring: &mut [DVec3]) -> usize {
+    let mut last = 0;
+    for next in 1..ring.len() {
+        if ring[next] != ring[last] {
+            last += 1;
+            ring[last] = ring[next];
+        }
+    }
+    last + usize::from(ring.first() != ring.get(last))
 }
 
 /// The least and the greatest coordinates of some points along three axes.

@@ -2,7 +2,7 @@
 
 use glam::{DVec3, DVec4, Vec3};
 
-use super::opening::{Opening, extent, rectangle};
+use super::opening::{Opening, extent, pack_ring, rectangle};
 use crate::Aabb;
 use crate::shape::magnitude;
 use crate::shape::polygon::{self, Side, area_vector, edges};
@@ -58,10 +58,8 @@ impl Window {
                 false => at + near,
             }));
         }
-        self.corners.dedup();
-        if self.corners.first() == self.corners.last() {
-            self.corners.pop();
-        }
+        let len = pack_ring(&mut self.corners);
+        self.corners.truncate(len);
     }
 
     /// From within the wall: a rectangle in the plane of the side that is farthest ahead.

@@ -48,60 +48,37 @@ impl Extras {
     /// compiler sees when no item names any.
     #[inline(always)]
     pub fn push<K, T>(&mut self, earlier: &[Record<K, T>], item: &Item<T>, has_layers: &mut bool) {
-        let none = InUse::default();
+        // Once begun, the column goes on, so that mixed layers cost no mispredicted branch.
+        *has_layers |= item.layers != DEFAULT_LAYERS;
+        let needed = InUse {
+            upper: item.upper.is_some(),
+            radii: item.radius.is_some(),
+            layers: *has_layers,
+        };
+        self.pad(earlier, needed);
         if let Some(upper) = item.upper {
-            if self.upper.len() < earlier.len() {
-                self.pad(
-                    earlier,
-                    InUse {
-                        upper: true,
-                        ..none
-                    },
-                );
-            }
             claim_run(&self.upper, earlier.len() + AHEAD, 1);
             self.upper.push(upper);
         }
         if let Some(radius) = item.radius {
-            if self.radii.len() < earlier.len() {
-                self.pad(
-                    earlier,
-                    InUse {
-                        radii: true,
-                        ..none
-                    },
-                );
-            }
             self.radii.push(radius);
         }
-        // Once begun, the column goes on, so that mixed layers cost no mispredicted branch.
-        *has_layers |= item.layers != DEFAULT_LAYERS;
         if *has_layers {
-            if self.layers.len() < earlier.len() {
-                self.pad(
-                    earlier,
-                    InUse {
-                        layers: true,
-                        ..none
-                    },
-                );
-            }
             self.layers.push(item.layers);
         }
     }
 
     /// Gives every record a value in these columns.
-    #[cold]
+    #[inline(always)]
     pub fn pad<K, T>(&mut self, records: &[Record<K, T>], in_use: InUse) {
-        if in_use.upper {
-            let points = &records[self.upper.len()..];
-            self.upper.extend(points.iter().map(|record| record.lower));
+        if in_use.upper && self.upper.len() < records.len() {
+            catch_up(&mut self.upper, records, |record| record.lower);
         }
-        if in_use.radii {
-            self.radii.resize(records.len(), 0.0);
+        if in_use.radii && self.radii.len() < records.len() {
+            catch_up(&mut self.radii, records, |_| 0.0);
         }
-        if in_use.layers {
-            self.layers.resize(records.len(), DEFAULT_LAYERS);
+        if in_use.layers && self.layers.len() < records.len() {
+            catch_up(&mut self.layers, records, |_| DEFAULT_LAYERS);
         }
     }
 
@@ -205,6 +182,12 @@ impl Extras {
     pub fn prefetch(&self, first: usize, count: usize) {
         prefetch_run(&self.upper, first, count.min(self.upper.len()));
     }
+}
+
+/// Adds a `value` for each record that a column lacks.
+#[cold]
+fn catch_up<R, E>(column: &mut Vec<E>, records: &[R], value: impl Fn(&R) -> E) {
+    column.extend(records[column.len()..].iter().map(value));
 }
 
 pub(super) fn match_length<E: Copy>(list: &mut Vec<E>, other: &[E]) {
