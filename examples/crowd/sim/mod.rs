@@ -115,6 +115,7 @@ impl Simulation {
                 &sim.floor,
                 &sim.walls,
             ));
+            systems::leave_doors(&mut sim.world, &sim.floor);
         });
         self.timed(Phase::Spawning, |sim| sim.turn_over(vacant));
         self.steps += 1;

@@ -99,7 +99,7 @@ impl Routes {
     /// Brings about `cells` cells of the fields up to date with the traffic.
     pub fn replan(&mut self, floor: &Floor, cells: usize) {
         let toll = |cell| self.traffic.toll(floor.cell(cell).center());
-        let share = self.fields.len().div_ceil(MARCHES);
+        let share = self.fields.len().div_ceil(MARCHES).max(1);
         (self.fields.par_chunks_mut(share))
             .zip(self.destinations.par_chunks(share))
             .zip(&mut self.marches)

@@ -1,7 +1,7 @@
 //! The systems that move the crowd, in the order in which a step runs them.
 
 use hecs_spatial::glam::{Vec2, Vec3Swizzles};
-use hecs_spatial::hecs::{Batch, Entity, Query, With, Without, World};
+use hecs_spatial::hecs::{Batch, Entity, Or, Query, With, Without, World};
 use hecs_spatial::lanes::Pair;
 use hecs_spatial::{Item, PerItem, WorldIndex, kernel};
 use rayon::prelude::*;
@@ -190,6 +190,20 @@ pub fn follow_paths(world: &mut World, floor: &Floor, walls: &Walls) -> Vec<Enti
             })
         })
         .collect()
+}
+
+/// Has those with nowhere to go walk out of a door that has shut on them, and then wait again.
+pub fn leave_doors(world: &mut World, floor: &Floor) {
+    let people = world
+        .query_mut::<(&Position, &mut Motion)>()
+        .with::<&Temper>();
+    for (&Position(at), motion) in people.without::<Or<&Destination, &Path>>() {
+        motion.set_way(if floor.is_open(at) {
+            Vec2::ZERO
+        } else {
+            floor.way_out(at)
+        });
+    }
 }
 
 /// The entities that match `Q`, in parts for several threads.

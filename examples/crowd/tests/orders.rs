@@ -74,6 +74,27 @@ fn a_door_that_shuts_on_a_stream_sends_it_the_other_way() {
 }
 
 #[test]
+fn someone_who_waits_in_a_door_that_shuts_walks_out_and_waits_again() {
+    let (mut sim, doors) = two_doors();
+    let waiter = send(&mut sim, doors[0].center(), RADIUS, 1.34, Order::Wait);
+    sim.set_door(doors[0], false);
+    run(&mut sim, 3);
+    let outside = position(&sim, waiter);
+    assert!(sim.walls.distance(outside, 1.0) > 0.9 * RADIUS, "{outside}");
+    run(&mut sim, 3);
+    assert_eq!((position(&sim, waiter), sim.arrivals), (outside, 0));
+}
+
+#[test]
+fn a_floor_needs_no_shared_destination() {
+    let mut sim = Simulation::new(two_doors().0.floor, &[], 1);
+    let target = Order::Visit(vec![vec2(12.0, 1.0)]);
+    send(&mut sim, vec2(8.0, 1.0), RADIUS, 1.34, target);
+    run(&mut sim, 5);
+    assert_eq!(sim.arrivals, 1);
+}
+
+#[test]
 fn waypoints_are_visited_in_order_and_arrival_is_told_once() {
     for (radius, speed) in [(0.05, 8.0), (0.16, 1.34), (0.5, 8.0)] {
         let (mut sim, _) = two_doors();
