@@ -4,7 +4,7 @@ use glam::{BVec3A, IVec3, Vec3, Vec3A};
 
 use super::columns::out_of_line;
 use crate::shape::{Aabb, Boxes};
-use crate::simd::Real;
+use crate::simd::{Real, ones};
 
 /// Which image of an item a hit is: ten bits for the number of periods along each axis.
 ///
@@ -15,18 +15,25 @@ pub(crate) struct Image(pub u32);
 impl Image {
     /// The item as it is stored.
     pub const HOME: Self = Self(0);
+    /// The same, for a search at a seam.
+    pub const UNMOVED: Self = Self(Self::AT_SEAM | 512 << 20 | 512 << 10 | 512);
     const AT_SEAM: u32 = 1 << 31;
     /// The most periods that it can count, either way.
     const MOST: f32 = 511.0;
 
     #[inline(always)]
     pub fn new(periods: Vec3A) -> Self {
-        let periods = periods.clamp(Vec3A::splat(-Self::MOST), Vec3A::splat(Self::MOST));
-        // The sum has the whole number in its last bits.
-        let [x, y, z] = (periods + (LARGE + 512.0))
+        let [x, y, z] = Self::biased(periods)
             .to_array()
             .map(|sum| sum.to_bits() % 1024);
         Self(Self::AT_SEAM | z << 20 | y << 10 | x)
+    }
+
+    /// A float whose last ten bits are those for the nearest whole number of periods.
+    #[inline(always)]
+    fn biased<F: Real>(periods: F) -> F {
+        let (least, most) = (periods.like(-Self::MOST), periods.like(Self::MOST));
+        periods.greater(least).lesser(most) + periods.like(LARGE + 512.0)
     }
 
     /// The one at a place in a list, which is empty if all are at home.
@@ -48,6 +55,29 @@ impl Image {
 
 /// A sum this large has no fraction. Not every CPU has an instruction that rounds.
 const LARGE: f32 = 1.5 * (1 << 23) as f32;
+
+/// Some of the three axes, with a bit for each.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Axes(u8);
+
+impl Axes {
+    pub const NONE: Self = Self(0);
+
+    #[inline(always)]
+    pub fn of(seams: Option<Seams>) -> Self {
+        Self(seams.map_or(0, |seams| seams.period.cmpgt(Vec3A::ZERO).bitmask() as u8))
+    }
+
+    #[inline(always)]
+    pub fn any(self) -> bool {
+        self.0 != 0
+    }
+
+    #[inline(always)]
+    pub fn each(self) -> impl Iterator<Item = usize> {
+        ones(self.0.into())
+    }
+}
 
 /// The axes on which a world wraps, or those of them that one search crosses. All is zero on the rest.
 #[derive(Clone, Copy)]
@@ -109,6 +139,13 @@ impl Seams {
     pub fn nearest(&self, center: Vec3, anchor: Vec3) -> Image {
         let offset = self.across(Vec3A::from(anchor) - Vec3A::from(center));
         Image::new(whole_periods(offset, Vec3A::ONE, self.inverse))
+    }
+
+    /// The same for one axis, on which `image` has not moved, given the anchor less the centre.
+    #[inline(always)]
+    pub fn nearest_on(&self, axis: usize, image: Image, offset: f32) -> Image {
+        let bits = Image::biased(offset * self.inverse[axis]).to_bits() % 1024;
+        Image(image.0 ^ (bits ^ 512) << (10 * axis))
     }
 
     /// The image of a box that is nearest to `anchor`.

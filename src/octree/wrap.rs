@@ -8,7 +8,7 @@ use glam::{DVec3, Vec3, Vec3A};
 
 use super::item::{COORDINATE_LIMIT, Item, is_placeable};
 use super::layout::Layout;
-use super::seams::Seams;
+use super::seams::{Axes, Image, Seams};
 use super::{Hit, Octree};
 use crate::shape::{Aabb, Ray, Region, vec3};
 
@@ -231,12 +231,27 @@ impl Layout {
         self.wrap = wrap;
     }
 
-    /// Writes the bits of the image that is nearest to `anchor`, for each of `slots`.
-    pub fn find_images(&self, slots: &[u32], anchor: Vec3, images: &mut [u32]) {
-        if let Some(wrap) = &self.wrap {
-            let seams = wrap.seams;
-            for (image, &slot) in images.iter_mut().zip(slots) {
-                *image = seams.nearest(self.columns.center(slot), anchor).0;
+    #[inline]
+    pub fn wrapping_axes(&self) -> Axes {
+        Axes::of(self.wrap.as_ref().map(|wrap| wrap.seams))
+    }
+
+    /// Moves `images`, which start as [`Image::UNMOVED`], to those of `slots` that are nearest to
+    /// an anchor. A search usually crosses one seam, so that is the only column to read.
+    pub fn add_periods(&self, slots: &[u32], (anchor, crossed): (Vec3, Axes), images: &mut [u32]) {
+        let Some(wrap) = &self.wrap else { return };
+        for axis in crossed.each() {
+            let (anchor, lower) = (anchor[axis], &self.columns.lower[axis][..]);
+            let upper = self
+                .columns
+                .has_boxes()
+                .then_some(&self.columns.upper[axis][..]);
+            for (image, slot) in images.iter_mut().zip(slots.iter().map(|&it| it as usize)) {
+                let center = upper.map_or(lower[slot], |upper| (lower[slot] + upper[slot]) * 0.5);
+                *image = wrap
+                    .seams
+                    .nearest_on(axis, Image(*image), anchor - center)
+                    .0;
             }
         }
     }

@@ -88,7 +88,7 @@ impl Lists {
         let (me, end) = (self.peek(), self.batch.ends[self.unread.start]);
         self.unread.start += 1;
         let list = std::mem::replace(&mut self.start, end)..end;
-        let images = if self.batch.is_at_seam {
+        let images = if self.batch.crossed.any() {
             &self.batch.images[list.clone()]
         } else {
             &[]

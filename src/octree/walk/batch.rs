@@ -10,6 +10,7 @@ use super::View;
 use crate::octree::blocks::Items;
 use crate::octree::layout::Layout;
 use crate::octree::node::{LEAF, NONE};
+use crate::octree::seams::{Axes, Image};
 use crate::shape::{Aabb, Boxes, Rounded};
 use crate::simd::{LANES, load};
 
@@ -179,9 +180,9 @@ pub(in crate::octree) struct Batch {
     /// Where each one's list ends in `others`. The first starts at 0.
     pub ends: [usize; LEAF],
     pub others: Vec<u32>,
-    /// Whether any of those may be across a seam from its subject.
-    pub is_at_seam: bool,
-    /// Then, the bits of each one's image.
+    /// The seams that any of those may be across from its subject.
+    pub crossed: Axes,
+    /// If there are any, the bits of each one's image.
     pub images: Vec<u32>,
 }
 
@@ -197,19 +198,19 @@ impl Batch {
     #[inline]
     pub fn find_images(&mut self, sides: Sides<'_>) {
         self.images.clear();
-        if self.is_at_seam {
+        if self.crossed.any() {
             self.find_images_at_seam(sides);
         }
     }
 
     fn find_images_at_seam(&mut self, sides: Sides<'_>) {
-        self.images.resize(self.len(), 0);
+        self.images.resize(self.len(), Image::UNMOVED.0);
         let mut start = 0;
         for subject in self.filled.clone() {
             let list = std::mem::replace(&mut start, self.ends[subject])..self.ends[subject];
             let anchor = sides.subjects.columns.center(self.subjects.slots[subject]);
-            let layout = sides.others.layout;
-            layout.find_images(&self.others[list.clone()], anchor, &mut self.images[list]);
+            let (slots, images) = (&self.others[list.clone()], &mut self.images[list]);
+            (sides.others.layout).add_periods(slots, (anchor, self.crossed), images);
         }
     }
 

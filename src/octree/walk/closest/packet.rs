@@ -12,7 +12,7 @@ use super::{Probe, Size, search};
 use crate::memory::grow;
 use crate::octree::blocks::{Block, Items};
 use crate::octree::node::{FANOUT, LEAF, Node};
-use crate::octree::seams::Seams;
+use crate::octree::seams::{Axes, Seams};
 use crate::octree::walk::batch::{Batch, Sides};
 use crate::octree::walk::lens::Lens;
 use crate::octree::walk::region::{Near, Runs, Walk};
@@ -97,7 +97,7 @@ impl Packets {
         }
         let mut packet = |seams: Option<Seams>| {
             let (sides, group) = ((sides, seams), group.clone());
-            batch.is_at_seam = seams.is_some();
+            batch.crossed = Axes::of(seams);
             if seams.is_some() || sides.0.have_radii() {
                 dispatch!(others.level, simd => {
                     self.packet::<_, true, true>(simd, batch, sides, group, accept)
@@ -120,7 +120,7 @@ impl Packets {
     ) {
         let mut ranking = Ranking::new();
         batch.others.clear();
-        batch.is_at_seam = sides.others.layout.wrap.is_some();
+        batch.crossed = sides.others.layout.wrapping_axes();
         for subject in group.clone() {
             let slot = batch.subjects.slots[subject];
             let accept = accept.map(|accept| move |other| accept(slot, other));

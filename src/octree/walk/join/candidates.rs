@@ -10,6 +10,7 @@ use super::vicinity::Vicinity;
 use crate::memory::grow;
 use crate::octree::blocks::Items;
 use crate::octree::node::LEAF;
+use crate::octree::seams::Axes;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::run_pass;
 use crate::shape::{Aabb, Boxes};
@@ -27,8 +28,8 @@ pub(super) struct Candidates {
     start: usize,
     stride: usize,
     pub len: usize,
-    /// Whether any may be an image from across a seam.
-    pub is_at_seam: bool,
+    /// The seams that any may be an image from across.
+    pub crossed: Axes,
     /// The subjects that the leaves nearby were found for end here.
     found_for: usize,
 }
@@ -47,7 +48,7 @@ impl Candidates {
             start: 0,
             stride: 0,
             len: 0,
-            is_at_seam: false,
+            crossed: Axes::NONE,
             found_for: 0,
         }
     }
@@ -96,7 +97,7 @@ impl Candidates {
             LENS && sides.have_radii(),
         );
         let used = Self::used::<BOXES>() + usize::from(LENS);
-        self.is_at_seam = vicinity.is_at_seam();
+        self.crossed = vicinity.crossed();
         // An odd number of lines keeps the columns in different cache sets.
         self.stride = leaves.len() * LEAF + LANES;
         grow(&mut self.buffer, used * self.stride + LANES);

@@ -211,6 +211,10 @@ impl GroupSearch {
             let slots = u32x16::simd_from(simd, slots);
             let mut own = u32x16::splat(simd, 0);
             if are_adjacent(subjects) {
+                // Few vectors have any, and narrow registers cannot shift each lane on its own.
+                if S::u32s::LEN < 8 && !(slots - subjects[0]).simd_lt(LANES as u32).any_true() {
+                    continue;
+                }
                 own = one << (slots - subjects[0]).min(LANES as u32);
             } else {
                 for (lane, &slot) in (0..LANES as u32).zip(subjects) {

@@ -241,7 +241,7 @@ impl Groups {
             let (subjects, ends) = (&batch.subjects.slots[group.clone()], &batch.ends[group]);
             let others = &batch.others[done..ends[ends.len() - 1]];
             // Each list has an anchor of its own. With no seams, `push` moves nothing.
-            let wrap = (sides.others.layout.wrap.as_ref()).filter(|_| batch.is_at_seam);
+            let wrap = (sides.others.layout.wrap.as_ref()).filter(|_| batch.crossed.any());
             let kind = Others {
                 has_masks: true,
                 images: wrap.map(|_| (&Seams::NONE, Vec3::ZERO)),

@@ -90,7 +90,7 @@ impl Join {
             };
             self.served = self.candidates.find(subjects, first, sides, scope);
         }
-        batch.is_at_seam = self.candidates.is_at_seam;
+        batch.crossed = self.candidates.crossed;
         if self.pairs {
             self.fill_with::<true>(batch, sides)
         } else {

@@ -64,7 +64,7 @@ impl Sifted {
         (vicinity, after, several): (Vicinity<LENS>, Option<u32>, bool),
     ) -> bool {
         let near = vicinity.near;
-        let is_plain = !LENS || !(vicinity.is_at_seam() || vicinity.lens.is_round);
+        let is_plain = !LENS || vicinity.is_plain::<BOXES>();
         grow(&mut self.0, leaves.len());
         let items = Items::<BOXES>::new(view.layout, view.mask);
         let (reach, all) = (near.reach(), mask32x16::splat(simd, true));
@@ -78,6 +78,7 @@ impl Sifted {
                     // An overlap test takes a third of the steps of a gap, and adds few candidates.
                     let keep = match BOXES {
                         true => reach.touches(boxes, all),
+                        false if LENS => near.holds(&vicinity.lens.cores(boxes), all),
                         false => near.holds(boxes, all),
                     };
                     lanes |= bits(keep) << half;

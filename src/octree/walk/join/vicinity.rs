@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use crate::octree::blocks::Block;
 use crate::octree::layout::Layout;
+use crate::octree::seams::Axes;
 use crate::octree::walk::lens::{ERROR, Lens};
 use crate::octree::walk::region::{Near, Test};
 use crate::shape::{Aabb, Boxes, Rounded};
@@ -38,15 +39,26 @@ impl<const LENS: bool> Vicinity<LENS> {
     }
 
     #[inline(always)]
-    pub fn is_at_seam(&self) -> bool {
-        LENS && self.lens.seams.is_some()
+    pub fn crossed(&self) -> Axes {
+        Axes::of(self.lens.seams.filter(|_| LENS))
+    }
+
+    /// Whether `near` can test the items' images, with no need to [`sift`](Self::sift) them. At a
+    /// seam that takes points, and so short a reach that the subjects agree on every image.
+    #[inline(always)]
+    pub fn is_plain<const BOXES: bool>(&self) -> bool {
+        !self.lens.is_round
+            && self.lens.seams.is_none_or(|seams| {
+                let span = self.cores.size() + 2.0 * self.lens.slack + self.reach;
+                !BOXES && seams.across(span.into()).cmple(seams.period * 0.49).all()
+            })
     }
 
     /// A box that every neighbour touches where it is stored, if there is one.
     #[inline(always)]
     pub fn entry(&self) -> Option<Aabb> {
         match LENS {
-            true => (!self.is_at_seam()).then(|| self.cores.grown(Vec3::splat(self.reach))),
+            true => (self.lens.seams.is_none()).then(|| self.cores.grown(Vec3::splat(self.reach))),
             false => Some(self.near.reach()),
         }
     }

@@ -10,6 +10,7 @@ use super::shapes::Through;
 use super::{Test, Walk};
 use crate::octree::blocks::Items;
 use crate::octree::node::LEAF;
+use crate::octree::seams::{Axes, Image};
 use crate::octree::walk::closest::{Meetings, stays_clear};
 use crate::octree::walk::lens::Lens;
 use crate::octree::walk::{View, run_kernel};
@@ -154,14 +155,15 @@ impl Scan {
         self.is_at_seam = seams.is_some();
         let len = self.batch(view, region, || bounds);
         if self.is_at_seam {
-            self.find_images(view, len, anchor);
+            self.find_images(view, len, (anchor, Axes::of(seams)));
         }
         len
     }
 
-    fn find_images(&mut self, view: View<'_>, len: usize, anchor: Vec3) {
+    fn find_images(&mut self, view: View<'_>, len: usize, from: (Vec3, Axes)) {
         let (slots, images) = self.slots.split_at_mut(BATCH / 2);
-        view.layout.find_images(&slots[..len], anchor, images);
+        images.fill(Image::UNMOVED.0);
+        view.layout.add_periods(&slots[..len], from, images);
     }
 
     /// The kernel finds the items whose bounds are hit.
@@ -195,7 +197,8 @@ impl Scan {
         };
         let (slot, distance) = self.meetings.get(rank);
         (self.slots[0], self.is_at_seam) = (slot, true);
-        self.find_images(view, 1, view.layout.bring_ray(ray).at(distance));
+        let anchor = view.layout.bring_ray(ray).at(distance);
+        self.find_images(view, 1, (anchor, view.layout.wrapping_axes()));
         1
     }
 
