@@ -1,5 +1,7 @@
 //! One float or a vector of floats behind one trait, so that each test is written once.
 
+#[cfg(target_feature = "simd128")]
+use std::arch::wasm32;
 use std::fmt;
 use std::ops::{Add, BitAnd, BitOr, Mul, Sub};
 
@@ -119,10 +121,16 @@ impl<S: Simd> Real for f32x16<S> {
     }
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
+        #[cfg(target_feature = "simd128")]
+        return by_register(self, other, |a, b| wasm32::f32x4_pmin(a, b));
+        #[cfg(not(target_feature = "simd128"))]
         self.min(other)
     }
     #[inline(always)]
     fn greater(self, other: Self) -> Self {
+        #[cfg(target_feature = "simd128")]
+        return by_register(self, other, |a, b| wasm32::f32x4_pmax(a, b));
+        #[cfg(not(target_feature = "simd128"))]
         self.max(other)
     }
     // These two are one instruction on AVX-512, and three on narrower CPUs.
@@ -160,6 +168,24 @@ impl<S: Simd> Real for f32x16<S> {
     fn pick(mask: mask32x16<S>, yes: Self, no: Self) -> Self {
         mask.select(yes, no)
     }
+}
+
+/// For wasm's plain `pmin` and `pmax`. Its `min` and `max` order zeros and NaNs, in many steps on x86.
+#[cfg(target_feature = "simd128")]
+#[inline(always)]
+fn by_register<S: Simd>(
+    a: f32x16<S>,
+    b: f32x16<S>,
+    pick: impl Fn(wasm32::v128, wasm32::v128) -> wasm32::v128,
+) -> f32x16<S> {
+    use fearless_simd::{f32x4, f32x8};
+    let four = |a: f32x4<S>, b: f32x4<S>| f32x4::simd_from(a.simd, pick(a.into(), b.into()));
+    let eight = |a: f32x8<S>, b: f32x8<S>| {
+        let (a, b) = (a.split(), b.split());
+        four(a.0, b.0).combine(four(a.1, b.1))
+    };
+    let (a, b) = (a.split(), b.split());
+    eight(a.0, b.0).combine(eight(a.1, b.1))
 }
 
 /// One item's x, y and z, for work that treats the axes alike.

@@ -62,6 +62,20 @@ impl<'a, const BOXES: bool> Items<'a, BOXES> {
         }
     }
 
+    /// The same items, with these axes as their x, y and z.
+    #[inline(always)]
+    pub fn with_axes(self, [x, y, z]: [usize; 3]) -> Self {
+        let len = self.lower[0].len();
+        let pick = |all: [&'a [f32]; 3]| [&all[x][..len], &all[y][..len], &all[z][..len]];
+        let lower = pick(self.lower);
+        let upper = if BOXES { pick(self.upper) } else { lower };
+        Self {
+            lower,
+            upper,
+            ..self
+        }
+    }
+
     /// A leaf, always as both halves: a branch on its length would often be mispredicted.
     #[inline(always)]
     pub fn leaf<S: Simd>(&self, simd: S, slots: Range<u32>) -> [Block<S>; 2] {

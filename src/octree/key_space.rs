@@ -9,7 +9,7 @@ use glam::Vec3;
 
 use crate::morton::Interleaving;
 use crate::shape::Aabb;
-use crate::simd::{LANES, dispatch, load};
+use crate::simd::{LANES, Real, dispatch, load};
 
 /// The length of a key.
 pub(super) const KEY_BITS: u32 = 30;
@@ -115,7 +115,8 @@ impl KeySpace {
             let mut key = u32x16::splat(simd, 0);
             for (axis, column) in points.into_iter().enumerate() {
                 let position: f32x16<S> = load(simd, column, block * LANES);
-                let position = position.max(self.min[axis]).min(self.max[axis]);
+                let position = (position.greater(position.like(self.min[axis])))
+                    .lesser(position.like(self.max[axis]));
                 let cell: i32x16<S> = ((position - self.min[axis]) * self.scale[axis]).to_int();
                 key |= self.interleaving.spread(
                     cell.bitcast(),

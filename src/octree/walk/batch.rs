@@ -12,7 +12,7 @@ use crate::octree::layout::Layout;
 use crate::octree::node::{LEAF, NONE};
 use crate::octree::seams::{Axes, Image};
 use crate::shape::{Aabb, Boxes, Rounded};
-use crate::simd::{LANES, load};
+use crate::simd::{LANES, Real, load};
 
 /// Up to a leaf's worth of items to search around, and the radius of each.
 #[derive(Clone, Default)]
@@ -113,8 +113,8 @@ pub(super) fn bounds_of<S: Simd, const N: usize>(
     let mut all = Aabb::EMPTY.corners().splat(vectors[0].0.min[0]);
     for (boxes, lanes) in vectors {
         for axis in 0..3 {
-            all.min[axis] = lanes.select(all.min[axis].min(boxes.min[axis]), all.min[axis]);
-            all.max[axis] = lanes.select(all.max[axis].max(boxes.max[axis]), all.max[axis]);
+            all.min[axis] = lanes.select(all.min[axis].lesser(boxes.min[axis]), all.min[axis]);
+            all.max[axis] = lanes.select(all.max[axis].greater(boxes.max[axis]), all.max[axis]);
         }
     }
     let ([x0, y0, z0], [x1, y1, z1]) = (all.min, all.max);

@@ -8,6 +8,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 
+use super::flat::levelled;
 use super::groups::{Groups, Others};
 use super::nearby::{Nearby, Scope, finite_limit};
 use super::sifted::Sifted;
@@ -17,7 +18,7 @@ use crate::octree::node::LEAF;
 use crate::octree::walk::batch::{Sides, Subjects, are_adjacent};
 use crate::octree::walk::lens::Lens;
 use crate::octree::walk::run_pass;
-use crate::shape::{Boxes, squared_between};
+use crate::shape::{Boxes, distance_squared, squared_between};
 use crate::simd::{LANES, apart, append, bits, counting_from, load};
 
 /// The buffers of a search.
@@ -160,19 +161,66 @@ impl GroupSearch {
             super::groups::pick(&sides.subjects.columns.radii, subjects, &mut radii);
         }
         let radii = f32x16::simd_from(simd, radii);
-        let mine = in_lanes(simd, Items::<BOXES>::new(sides.subjects, None), subjects);
+        let mine = Items::<BOXES>::new(sides.subjects, None);
         let others = Items::<BOXES>::new(sides.others.layout, None);
+        if !BOXES
+            && lens.is_none()
+            && let Some(flat) = self.sifted.flat(sides)
+        {
+            let (mine, others) = (
+                levelled(in_lanes(simd, flat.items(mine), subjects)),
+                flat.items(others),
+            );
+            return self.mark_by::<S, true>(
+                (subjects.len(), limits),
+                len,
+                #[inline(always)]
+                |slot| distance_squared(mine.min, levelled(others.bounds(slot).splat(limits)).min),
+            );
+        }
+        let mine = in_lanes(simd, mine, subjects);
+        match lens {
+            None => self.mark_by::<S, true>(
+                (subjects.len(), limits),
+                len,
+                #[inline(always)]
+                |slot| squared_between::<_, BOXES>(&mine, &others.bounds(slot).splat(limits)),
+            ),
+            Some(lens) => self.mark_by::<S, false>(
+                (subjects.len(), limits),
+                len,
+                #[inline(always)]
+                |slot| {
+                    let other = lens.cores(&others.bounds(slot).splat(limits));
+                    lens.squared_gap(
+                        squared_between::<_, BOXES>(&mine, &other),
+                        radii + sides.others.layout.columns.radius(slot),
+                    )
+                },
+            ),
+        }
+    }
+
+    /// The same for `count` subjects, given their squared distances to a slot. With `IS_COMMON`, it
+    /// has a copy of the loop that leaves out the last of four registers.
+    #[inline(always)]
+    fn mark_by<S: Simd, const IS_COMMON: bool>(
+        &mut self,
+        (count, limits): (usize, f32x16<S>),
+        len: usize,
+        squared: impl Fn(u32) -> f32x16<S>,
+    ) {
         grow(&mut self.reached, len + LANES);
-        for (&slot, reached) in self.candidates[..len].iter().zip(&mut self.reached) {
-            let other = others.bounds(slot).splat(limits);
-            let squared = match lens {
-                None => squared_between::<_, BOXES>(&mine, &other),
-                Some(lens) => lens.squared_gap(
-                    squared_between::<_, BOXES>(&mine, &lens.cores(&other)),
-                    radii + sides.others.layout.columns.radius(slot),
-                ),
-            };
-            *reached = bits(squared.simd_le(limits));
+        let entries = self.candidates[..len].iter().zip(&mut self.reached);
+        if const { IS_COMMON && S::f32s::LEN == 4 } && count <= 12 {
+            let used = counting_from(limits.simd, 0).simd_lt(12);
+            for (&slot, reached) in entries {
+                *reached = bits(squared(slot).simd_le(limits) & used);
+            }
+        } else {
+            for (&slot, reached) in entries {
+                *reached = bits(squared(slot).simd_le(limits));
+            }
         }
         self.reached[len..len + LANES].fill(0);
     }

@@ -9,6 +9,7 @@
 //! - For a kernel, `groups`: the subjects are in the lanes, and each other item has a mask.
 
 mod candidates;
+mod flat;
 mod group_search;
 mod groups;
 mod nearby;
