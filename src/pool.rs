@@ -5,8 +5,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::memory::take_front;
-
 /// How often the calling thread looks whether the others are done, before it sleeps.
 const LOOKS: usize = 500;
 
@@ -27,22 +25,26 @@ pub(crate) fn share<J: Send>(
     if threads == 1 {
         return jobs.for_each(|job| work(0, job));
     }
-    let mut jobs: Vec<_> = jobs.map(Some).collect();
-    let mut rest = &mut jobs[..];
-    let runs: Vec<_> = (1..=threads)
-        .rev()
-        .map(|left| {
-            let len = rest.len().div_ceil(left);
-            Mutex::new(take_front(&mut rest, len).iter_mut())
-        })
+    let jobs: Vec<_> = jobs.map(|job| Mutex::new(Some(job))).collect();
+    share_numbers(threads, len, &|thread, number| {
+        let job = lock(&jobs[number]).take();
+        work(thread, job.expect("each number is given out once"))
+    });
+}
+
+/// The same for the numbers below `len`, in one copy for all kinds of job.
+fn share_numbers(threads: usize, len: usize, work: &(dyn Fn(usize, usize) + Sync)) {
+    let start = |thread: usize| (len * thread).div_ceil(threads);
+    let runs: Vec<_> = (0..threads)
+        .map(|thread| Mutex::new(start(thread)..start(thread + 1)))
         .collect();
     on_threads(threads, &|thread| {
         for owner in (thread..threads).chain(0..thread) {
             let take = || match owner == thread {
-                true => lock(&runs[owner]).next()?.take(),
-                false => lock(&runs[owner]).next_back()?.take(),
+                true => lock(&runs[owner]).next(),
+                false => lock(&runs[owner]).next_back(),
             };
-            std::iter::from_fn(take).for_each(|job| work(thread, job));
+            std::iter::from_fn(take).for_each(|number| work(thread, number));
         }
     });
 }

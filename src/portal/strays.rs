@@ -13,7 +13,7 @@ use super::sector::{Cover, Sectors};
 use super::slots::Block;
 use crate::Aabb;
 use crate::octree::{Children, Vectors};
-use crate::shape::Boxes;
+use crate::shape::{Boxes, bounds_of};
 use crate::simd::{LANES, Real, bits, dispatch, ones};
 
 /// A child of up to this many entities is quicker to read through than to enter.
@@ -149,7 +149,8 @@ impl Strays {
             let boxes = query.entities.boxes(simd, *first);
             *lanes &= query.reach.touches(&boxes);
             if query.is_enclosed && *lanes != 0 {
-                let (sectors, near) = (query.sectors, bounds_of(&boxes, *lanes));
+                let left = mask32x16::from_bitmask(simd, (*lanes).into());
+                let (sectors, near) = (query.sectors, bounds_of([(boxes, left)]));
                 self.boxes.clear();
                 let near = near.grown(Vec3::splat(sectors.widest_margin));
                 sectors.within(near, |id, bounds| self.boxes.push((id, bounds)));
@@ -202,17 +203,4 @@ fn sunk_in<S: Simd>(
     }
     let misses = lowest_top.simd_lt(floor) | highest_bottom.simd_gt(ceiling);
     if bits(misses) == 0 { lanes } else { 0 }
-}
-
-/// Around the boxes in `lanes`.
-#[inline(always)]
-fn bounds_of<S: Simd>(boxes: &Boxes<f32x16<S>>, lanes: u32) -> Aabb {
-    let simd = boxes.min[0].simd;
-    let lanes = mask32x16::from_bitmask(simd, lanes.into());
-    let (far, mut min, mut max) = (f32x16::splat(simd, f32::INFINITY), Vec3::ZERO, Vec3::ZERO);
-    for axis in 0..3 {
-        min[axis] = lanes.select(boxes.min[axis], far).reduce_min();
-        max[axis] = lanes.select(boxes.max[axis], -far).reduce_max();
-    }
-    Aabb { min, max }
 }

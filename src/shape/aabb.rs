@@ -1,6 +1,6 @@
 //! Axis-aligned boxes.
 
-use fearless_simd::{Simd, f32x16};
+use fearless_simd::{f32x16, mask32x16, prelude::*};
 use glam::{DVec3, Mat4, Vec3, Vec3A};
 
 use super::{Region, Shape, vec3};
@@ -293,6 +293,25 @@ impl<F: Real> Boxes<F> {
             other.min[axis] - self.max[axis],
         );
         below.greater(above).greater(below.like(0.0))
+    }
+}
+
+/// The box around the boxes in some lanes of each vector.
+#[inline(always)]
+pub(crate) fn bounds_of<S: Simd, const N: usize>(
+    vectors: [(Boxes<f32x16<S>>, mask32x16<S>); N],
+) -> Aabb {
+    let mut all = Aabb::EMPTY.corners().splat(vectors[0].0.min[0]);
+    for (boxes, lanes) in vectors {
+        for axis in 0..3 {
+            all.min[axis] = lanes.select(all.min[axis].lesser(boxes.min[axis]), all.min[axis]);
+            all.max[axis] = lanes.select(all.max[axis].greater(boxes.max[axis]), all.max[axis]);
+        }
+    }
+    let ([x0, y0, z0], [x1, y1, z1]) = (all.min, all.max);
+    Aabb {
+        min: Vec3::new(x0.reduce_min(), y0.reduce_min(), z0.reduce_min()),
+        max: Vec3::new(x1.reduce_max(), y1.reduce_max(), z1.reduce_max()),
     }
 }
 

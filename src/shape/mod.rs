@@ -16,7 +16,7 @@ mod sphere;
 use glam::{DVec3, Vec3};
 
 pub use aabb::Aabb;
-pub(crate) use aabb::{Boxes, distance_squared, squared_between};
+pub(crate) use aabb::{Boxes, bounds_of, distance_squared, squared_between};
 pub use cone::Cone;
 pub use frustum::Frustum;
 pub(crate) use plane::Plane;

@@ -25,18 +25,21 @@ pub enum Order {
 }
 
 impl Simulation {
+    pub(super) fn check_destination(&self, destination: u8) -> Result<()> {
+        let count = self.routes.destinations.len();
+        ensure!(
+            usize::from(destination) < count,
+            "there is no destination {destination}: there are {count}"
+        );
+        Ok(())
+    }
+
     /// Replaces a person's order. While no way leads to their goal, they wait for one.
     ///
     /// A passer-by who is given an order is no longer despawned on arrival.
     pub fn order(&mut self, person: Entity, order: Order) -> Result<()> {
         match &order {
-            &Order::Head(destination) => {
-                let count = self.routes.destinations.len();
-                ensure!(
-                    usize::from(destination) < count,
-                    "there is no destination {destination}: there are {count}"
-                );
-            }
+            &Order::Head(destination) => self.check_destination(destination)?,
             Order::Visit(points) => {
                 for &point in points {
                     ensure!(

@@ -50,6 +50,26 @@ impl Entrances {
 impl Simulation {
     /// Adds a person, who waits for an [`order`](Self::order). `at` must be on open ground.
     pub fn spawn(&mut self, at: Vec2, radius: f32, free_speed: f32) -> Result<Entity> {
+        self.check_newcomer(at, radius, free_speed)?;
+        self.sight = self.sight.max(sight(radius));
+        let person = self.person(at, Vec2::ZERO, radius, free_speed);
+        Ok(self.world.spawn(person))
+    }
+
+    /// Adds someone of the usual size, who walks to `destination` and is then despawned.
+    pub fn spawn_passer_by(
+        &mut self,
+        at: Vec2,
+        destination: u8,
+        free_speed: f32,
+    ) -> Result<Entity> {
+        self.check_newcomer(at, RADIUS, free_speed)?;
+        self.check_destination(destination)?;
+        let home = self.rng.f32();
+        Ok(self.spawn_from(at, destination, free_speed, PasserBy { home }))
+    }
+
+    fn check_newcomer(&self, at: Vec2, radius: f32, free_speed: f32) -> Result<()> {
         ensure!(self.floor.is_open(at), "{at} is not on open ground");
         ensure!(
             RADII.contains(&radius),
@@ -59,15 +79,7 @@ impl Simulation {
             SPEEDS.contains(&free_speed),
             "a speed of {free_speed} m/s is outside {SPEEDS:?}"
         );
-        self.sight = self.sight.max(sight(radius));
-        let person = self.person(at, Vec2::ZERO, radius, free_speed);
-        Ok(self.world.spawn(person))
-    }
-
-    /// Adds someone of the usual size, who walks to `destination` and is then despawned.
-    pub fn spawn_passer_by(&mut self, at: Vec2, destination: u8, free_speed: f32) -> Entity {
-        let home = self.rng.f32();
-        self.spawn_from(at, destination, free_speed, PasserBy { home })
+        Ok(())
     }
 
     fn spawn_from(&mut self, at: Vec2, to: u8, free_speed: f32, passer_by: PasserBy) -> Entity {
@@ -153,11 +165,18 @@ impl Simulation {
                     .expect("it was just queried");
                 continue;
             };
-            // In this order, hecs moves the newcomer into the leaver's row.
+            // hecs fills a gap with its last row, and reuses the last id that was freed. While a
+            // stand-in holds the leaver's row, the newcomer takes their id, and then the row. With
+            // ids in the order of rows, `apply` finds each result next to the last.
+            let (motion, temper) = (Motion::new(Vec2::ZERO, RADIUS), Temper::new(0.0, 0));
+            let (at, wall) = (Position(Vec2::ZERO), NearestWall::default());
+            let stand_in =
+                (self.world).spawn((at, motion, temper, wall, Destination(0), passer_by));
+            self.world.despawn(entity).expect("it was just queried");
             if !self.entrances.spots.is_empty() {
                 admit(self, passer_by);
             }
-            self.world.despawn(entity).expect("it was just queried");
+            self.world.despawn(stand_in).expect("it was just spawned");
         }
         self.arrivals += self.arrived.len();
     }

@@ -28,7 +28,7 @@ fn those_who_are_sealed_off_wait_until_a_door_opens() {
     for number in 0..100 {
         let at = vec2((number % 10) as f32, (number / 10) as f32) * 0.9 + 0.5;
         if number % 2 == 0 {
-            sim.spawn_passer_by(at, 0, 1.34);
+            sim.spawn_passer_by(at, 0, 1.34).unwrap();
         } else {
             send(
                 &mut sim,
@@ -54,7 +54,8 @@ fn a_door_that_shuts_on_a_stream_sends_it_the_other_way() {
             vec2((number % 12) as f32, (number / 12) as f32) * 0.7 + 0.5,
             0,
             1.34,
-        );
+        )
+        .unwrap();
     }
     run(&mut sim, 6);
     let count_in = |sim: &mut Simulation, area: Rect| {
@@ -126,7 +127,7 @@ fn waypoints_are_visited_in_order_and_arrival_is_told_once() {
 fn someone_who_waits_makes_way_and_can_turn_right_round() {
     let mut sim = hall(vec2(20.0, 0.9), &[], 1);
     let waiter = send(&mut sim, vec2(10.0, 0.45), RADIUS, 1.34, Order::Wait);
-    sim.spawn_passer_by(vec2(5.0, 0.45), 0, 1.34);
+    sim.spawn_passer_by(vec2(5.0, 0.45), 0, 1.34).unwrap();
     run(&mut sim, 30);
     assert_eq!(sim.arrivals, 1);
     sim.order(waiter, Order::Head(1)).unwrap();
@@ -151,6 +152,14 @@ fn bad_people_and_orders_are_refused_with_their_cause() {
                 .to_string()
                 .contains(cause)
         );
+    }
+    for (at, destination, speed, cause) in [
+        (vec2(9.0, 99.0), 0, 1.0, "not on open ground"),
+        (Vec2::ONE, 7, 1.0, "no destination 7"),
+        (Vec2::ONE, 0, -1.0, "speed"),
+    ] {
+        let error = sim.spawn_passer_by(at, destination, speed).unwrap_err();
+        assert!(error.to_string().contains(cause));
     }
     let person = sim.spawn(Vec2::ONE, RADIUS, 1.0).unwrap();
     for (order, cause) in [

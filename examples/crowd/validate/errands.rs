@@ -58,7 +58,7 @@ pub fn stand_in_a_stream(seed: u64, watch: &mut Watch) -> f32 {
             1.0 + (number / 6) as f32 * 0.7,
             0.5 + (number % 6) as f32 * 0.6,
         );
-        sim.spawn_passer_by(at, 0, 1.34);
+        sim.spawn_passer_by(at, 0, 1.34).expect("the spot is open");
     }
     watch.run_until(&mut sim, 120.0, |sim| sim.arrivals == 150);
     let shoves = posts.map(|(at, person)| position(&sim, person).distance(at));

@@ -40,7 +40,8 @@ impl Loop {
             let x = Self::MARGIN + Self::LENGTH * slot as f32 / count as f32;
             let y = width * ((slot % rows) as f32 + 0.5) / rows as f32;
             let free_speed = model::random_free_speed(&mut sim.rng);
-            sim.spawn_passer_by(vec2(x, y), (number % directions) as u8, free_speed);
+            sim.spawn_passer_by(vec2(x, y), (number % directions) as u8, free_speed)
+                .expect("the spot is open");
         }
         Self { sim }
     }
@@ -148,7 +149,8 @@ pub fn lone_walk(seed: u64, watch: &mut Watch) -> f32 {
     let mut floor = Floor::solid(vec2(42.0, 2.0), CELL_SIZE);
     floor.set(floor.bounds(), true);
     let mut sim = Simulation::new(floor, &[vec![Rect::new(41.0..42.0, 0.0..2.0)]], seed);
-    sim.spawn_passer_by(vec2(1.0, 1.0), 0, 1.33);
+    sim.spawn_passer_by(vec2(1.0, 1.0), 0, 1.33)
+        .expect("the spot is open");
     watch.run_until(&mut sim, 100.0, |sim| sim.world.is_empty())
 }
 
@@ -207,7 +209,8 @@ pub fn pile(seed: u64, watch: &mut Watch) -> f32 {
     floor.set(floor.bounds(), true);
     let mut sim = Simulation::new(floor, &[vec![Rect::new(29.0..30.0, 0.0..10.0)]], seed);
     for _ in 0..50 {
-        sim.spawn_passer_by(vec2(1.0, 1.0), 0, 1.34);
+        sim.spawn_passer_by(vec2(1.0, 1.0), 0, 1.34)
+            .expect("the spot is open");
     }
     let mut untangling = Watch::default();
     let apart = untangling.run_until(&mut sim, 60.0, |sim| sim.steps > 0 && overlap(sim) <= 0.05);

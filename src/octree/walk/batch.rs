@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16};
-use glam::{Vec3, Vec3A};
+use glam::Vec3A;
 
 use super::View;
 use crate::octree::blocks::Items;
 use crate::octree::layout::Layout;
 use crate::octree::node::{LEAF, NONE};
 use crate::octree::seams::{Axes, Image};
-use crate::shape::{Aabb, Boxes, Rounded};
-use crate::simd::{LANES, Real, load};
+use crate::shape::{Aabb, Rounded, bounds_of};
+use crate::simd::{LANES, load};
 
 /// Up to a leaf's worth of items to search around, and the radius of each.
 #[derive(Clone, Default)]
@@ -103,25 +103,6 @@ fn scattered_bounds(layout: &Layout, slots: &[u32]) -> Aabb {
     }
     let (min, max) = (min.into(), max.into());
     Aabb { min, max }
-}
-
-/// The box around the boxes in some lanes of each vector.
-#[inline(always)]
-pub(super) fn bounds_of<S: Simd, const N: usize>(
-    vectors: [(Boxes<f32x16<S>>, mask32x16<S>); N],
-) -> Aabb {
-    let mut all = Aabb::EMPTY.corners().splat(vectors[0].0.min[0]);
-    for (boxes, lanes) in vectors {
-        for axis in 0..3 {
-            all.min[axis] = lanes.select(all.min[axis].lesser(boxes.min[axis]), all.min[axis]);
-            all.max[axis] = lanes.select(all.max[axis].greater(boxes.max[axis]), all.max[axis]);
-        }
-    }
-    let ([x0, y0, z0], [x1, y1, z1]) = (all.min, all.max);
-    Aabb {
-        min: Vec3::new(x0.reduce_min(), y0.reduce_min(), z0.reduce_min()),
-        max: Vec3::new(x1.reduce_max(), y1.reduce_max(), z1.reduce_max()),
-    }
 }
 
 #[inline(always)]

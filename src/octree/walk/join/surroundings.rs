@@ -8,10 +8,10 @@ use fearless_simd::{f32x16, mask32x16, u32x16};
 
 use super::vicinity::Vicinity;
 use crate::octree::node::{FANOUT, NONE};
-use crate::octree::walk::batch::{Sides, bounds_of};
+use crate::octree::walk::batch::Sides;
 use crate::octree::walk::lens::ERROR;
 use crate::octree::walk::region::{Found, Runs, Test, Walk};
-use crate::shape::{Boxes, Rounded};
+use crate::shape::{Boxes, Rounded, bounds_of};
 use crate::simd::{LANES, apart, append, counting_from, load};
 
 /// With more leaves around a node than this, each of its own does better with a walk.

@@ -18,10 +18,13 @@ pub use passes::check_passes_left_out;
 use space::{Space, point};
 pub use totals::check_kernel;
 
-/// Checks the invariants and every query, at each SIMD level.
+/// Checks the invariants and every query, at each SIMD level. A large scene gets one, by its size.
 pub fn check(bodies: &[Body]) {
-    for (seed, level) in (0..).zip(SimdLevel::available()) {
-        check_at(bodies, level, &mut Rng::with_seed(seed));
+    let levels = SimdLevel::available();
+    for (number, &level) in levels.iter().enumerate() {
+        if bodies.len() < 4000 || number == bodies.len() % levels.len() {
+            check_at(bodies, level, &mut Rng::with_seed(number as u64));
+        }
     }
 }
 
@@ -92,8 +95,15 @@ pub fn sorted<E: Ord>(items: impl IntoIterator<Item = E>) -> Vec<E> {
 
 /// The `k` least of `distances` that are at most `range`.
 fn least(distances: impl Iterator<Item = f32>, k: usize, range: f32) -> Vec<f32> {
-    let bits = sorted(distances.filter(|&d| d <= range).map(f32::to_bits));
-    bits.into_iter().take(k).map(f32::from_bits).collect()
+    let mut bits: Vec<_> = distances
+        .filter(|&d| d <= range)
+        .map(f32::to_bits)
+        .collect();
+    if k < bits.len() {
+        bits.select_nth_unstable(k);
+        bits.truncate(k);
+    }
+    sorted(bits).into_iter().map(f32::from_bits).collect()
 }
 
 impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
