@@ -32,7 +32,24 @@ pub(crate) fn share<J: Send>(
     });
 }
 
-/// The same for the numbers below `len`, in one copy for all kinds of job.
+/// Merges what `measure` finds in each of `parts`, in their order. `measure` is [shared](share).
+pub(crate) fn survey<P: Sync, R: Copy + Send>(
+    parallel: bool,
+    parts: &[P],
+    measure: impl Fn(&P) -> R + Sync,
+    (none, merge): (R, impl Fn(R, R) -> R),
+) -> R {
+    let measure = &measure as &(dyn Fn(&P) -> R + Sync);
+    if !parallel {
+        return parts.iter().map(measure).fold(none, merge);
+    }
+    let mut found = vec![none; parts.len()];
+    let jobs = parts.iter().zip(&mut found);
+    share(true, jobs, |_, (part, found)| *found = measure(part));
+    found.into_iter().fold(none, merge)
+}
+
+/// The same as [`share`] for the numbers below `len`, in one copy for all kinds of job.
 fn share_numbers(threads: usize, len: usize, work: &(dyn Fn(usize, usize) + Sync)) {
     let start = |thread: usize| (len * thread).div_ceil(threads);
     let runs: Vec<_> = (0..threads)

@@ -5,11 +5,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use rayon::prelude::*;
-
 use super::node::NONE;
 use crate::memory::bytes;
-use crate::pool::share;
+use crate::pool::{share, survey};
 use crate::recycle::Recycler;
 
 /// Items in one parallel task.
@@ -153,9 +151,14 @@ impl IdTable {
                         .is_some()
                 })
         };
+        let largest = || {
+            let chunks: Vec<_> = items.chunks(CHUNK).collect();
+            let one = |chunk: &&[E]| chunk.iter().map(number).fold(0, u64::max);
+            survey(true, &chunks, one, (0, u64::max))
+        };
         let is_filled = (likely_largest < 2 * items.len() as u64
             && fill_dense(Some(likely_largest)))
-            || fill_dense(items.par_iter().map(number).max());
+            || fill_dense(Some(largest()));
         if !is_filled {
             table.link(items, &id);
         }

@@ -5,11 +5,11 @@
 //! and stretches only that cell's leaf, outwards.
 
 use glam::{UVec4, Vec3A, Vec3Swizzles};
-use rayon::prelude::*;
 
 use super::gather::{Chunk, Edges};
 use crate::octree::entry::CLASSES;
 use crate::octree::key_space::KeySpace;
+use crate::pool::survey;
 use crate::shape::Aabb;
 
 /// An item is far off when it is this many doublings beyond the typical coordinate.
@@ -69,14 +69,8 @@ fn bounds_of<K: Sync, T: Sync>(chunks: &[Chunk<K, T>], class: usize, parallel: b
         }));
         (bounds, far)
     };
-    let (none, both) = ((Aabb::EMPTY, 0), |a: (Aabb, usize), b: (Aabb, usize)| {
-        (a.0.union(b.0), a.1 + b.1)
-    });
-    let (bounds, far) = if parallel {
-        chunks.par_iter().map(without_far).reduce(|| none, both)
-    } else {
-        chunks.iter().map(without_far).fold(none, both)
-    };
+    let both = |a: (Aabb, usize), b: (Aabb, usize)| (a.0.union(b.0), a.1 + b.1);
+    let (bounds, far) = survey(parallel, chunks, without_far, ((Aabb::EMPTY, 0), both));
     if far <= len / RARE && KeySpace::fits(bounds) {
         bounds
     } else {

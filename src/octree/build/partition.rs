@@ -5,7 +5,6 @@
 //! for a task gets a key space of its own, and is cut again.
 
 use fearless_simd::Level;
-use rayon::prelude::*;
 
 use super::MOST_SERIAL;
 use super::gather::{Chunk, Edges, chunk_len};
@@ -15,7 +14,7 @@ use crate::memory::bytes;
 use crate::octree::entry::CLASSES;
 use crate::octree::key_space::{KEY_BITS, KeySpace};
 use crate::octree::node::NONE;
-use crate::pool::share;
+use crate::pool::{share, survey};
 use crate::shape::Aabb;
 
 /// A cut aims for buckets of this size, within these numbers of them.
@@ -209,8 +208,13 @@ impl<K: Copy + Send + Sync, T: Copy + Send + Sync> Cutter<'_, '_, K, T> {
     }
 
     fn key_again(&mut self, bucket: Edges, cell: Prefix) {
-        let parts = (self.chunks.par_iter()).map(|chunk| chunk.items.measure(chunk.rows(bucket)));
-        let space = KeySpace::fit(parts.reduce(|| Aabb::EMPTY, Aabb::union));
+        let measure = |chunk: &Chunk<K, T>| chunk.items.measure(chunk.rows(bucket));
+        let space = KeySpace::fit(survey(
+            true,
+            self.chunks,
+            measure,
+            (Aabb::EMPTY, Aabb::union),
+        ));
         self.subtree(bucket, space, cell);
     }
 

@@ -4,13 +4,13 @@
 //! shape, the key space can cut across the boxes more often than along them.
 
 use glam::{Vec3, Vec3A};
-use rayon::prelude::*;
 
 use super::classes::{Class, Classes};
 use super::gather::{Chunk, Edges};
 use crate::octree::entry::CLASSES;
 use crate::octree::key_space::cells_in;
 use crate::octree::node::LEAF;
+use crate::pool;
 use crate::shape::Aabb;
 
 /// A *shape* has a bit for each axis on which a box is long.
@@ -47,11 +47,7 @@ pub(super) fn split<K: Sync, T: Sync>(
             continue;
         }
         let one = |chunk: &Chunk<K, T>| survey(chunk, number, class.typical);
-        let found = if parallel {
-            chunks.par_iter().map(one).reduce(Survey::default, merge)
-        } else {
-            chunks.iter().map(one).fold(Survey::default(), merge)
-        };
+        let found = pool::survey(parallel, chunks, one, (Survey::default(), merge));
         let mut shapes: [usize; SHAPES] = std::array::from_fn(|shape| shape);
         shapes.sort_by_key(|&shape| std::cmp::Reverse(found[shape].0));
 

@@ -90,7 +90,7 @@ fn a_far_mesh_is_split_and_merged_as_one_at_the_origin() {
         let blur = 3.0 * f64::from(grain(shift));
         let (ray, index) = (
             Ray::new(eye, target - eye, 1.0),
-            [((), Item::point(target))],
+            [(0usize, Item::point(target))],
         );
         let (sight, index) = (Sight::new(ray, blur), Octree::from_iter(index));
         let order = tree.back_to_front(Viewpoint::eye(eye)).merge(index.iter());
@@ -115,7 +115,7 @@ fn an_entity_on_a_far_slope_is_drawn_over_it() {
     let place = |at: Vec3| turn * at + SHIFTS[0];
     let tree = build(&transformed(vec![square(Vec3::ZERO, 5.0)], place));
     let spots = (0..100).map(|i| (i, Item::point(place(point(rng).with_z(0.0) * 4.0))));
-    let index: Octree<u8> = spots.collect();
+    let index: Octree<usize> = spots.collect();
     for height in [5.0, -5.0] {
         let order = tree.back_to_front(Viewpoint::eye(place(Vec3::Z * height)));
         assert!(matches!(

@@ -136,7 +136,7 @@ fn reversing_and_culling_keep_the_order() {
 #[test]
 fn a_bad_viewpoint_sees_nothing() {
     let tree = build(&cuboid(Vec3::ZERO, Vec3::ONE));
-    let index: Octree<u8> = [(0, Item::point(Vec3::ZERO))].into_iter().collect();
+    let index: Octree<usize> = [(0, Item::point(Vec3::ZERO))].into_iter().collect();
     for viewpoint in [
         Viewpoint::eye(Vec3::NAN),
         Viewpoint::eye(Vec3::INFINITY),
@@ -205,7 +205,7 @@ fn entities_are_drawn_between_the_right_polygons() {
 #[test]
 fn an_entity_on_a_floor_is_drawn_over_it() {
     let tree = build(&vec![square(Vec3::Z, 1.0)]);
-    let index: Octree<u8> = [(0, Item::point(Vec3::Z))].into_iter().collect();
+    let index: Octree<usize> = [(0, Item::point(Vec3::Z))].into_iter().collect();
     for height in [5.0, -5.0] {
         let order = tree.back_to_front(Viewpoint::eye(Vec3::Z * height));
         let merged: Vec<_> = order.merge(index.iter()).collect();

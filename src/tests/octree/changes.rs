@@ -146,7 +146,7 @@ fn an_id_of_any_type_loses_all_its_items_at_once() {
 #[test]
 fn a_bad_item_is_listed_until_its_id_is_given_again() {
     let (good, bad) = (Item::point([1.0, 0.0]), Item::point([f32::NAN, 0.0]));
-    let mut tree: Octree<u32> = [(0, good), (1, good), (2, bad), (3, bad), (4, good)]
+    let mut tree: Octree<usize> = [(0, good), (1, good), (2, bad), (3, bad), (4, good)]
         .into_iter()
         .collect();
     tree.update_from([(1, bad), (2, good)]);
@@ -210,13 +210,13 @@ fn apply_serves_a_new_entity_beside_the_stale_item_of_its_old_id() {
 
 #[test]
 fn memory_and_query_work_stay_flat_over_a_million_changes() {
-    const COUNT: u32 = 20_000;
+    const COUNT: usize = 20_000;
     let mut rng = Rng::with_seed(0);
     let anywhere = |rng: &mut Rng| scenes::in_cube(rng, 27.0);
-    let mut tree: Octree<u32> = (0..COUNT)
+    let mut tree: Octree<usize> = (0..COUNT)
         .map(|id| (id, Item::point(anywhere(&mut rng))))
         .collect();
-    let tests = |tree: &Octree<u32>, rng: &mut Rng| -> usize {
+    let tests = |tree: &Octree<usize>, rng: &mut Rng| -> usize {
         let regions = (0..100).map(|_| counted(anywhere(rng), 1.8, true));
         regions
             .map(|region| (tree.within(&region).count(), region.tests.get()).1)
@@ -225,10 +225,12 @@ fn memory_and_query_work_stay_flat_over_a_million_changes() {
     let (fresh, mut warm) = (tests(&tree, &mut rng), 0);
     for round in 0..100 {
         for _ in 0..25 {
-            tree.update_from((0..200).map(|_| (rng.u32(..COUNT), Item::point(anywhere(&mut rng)))));
+            tree.update_from(
+                (0..200).map(|_| (rng.usize(..COUNT), Item::point(anywhere(&mut rng)))),
+            );
             for _ in 0..100 {
-                tree.remove(rng.u32(..COUNT));
-                tree.insert(rng.u32(..COUNT), Item::point(anywhere(&mut rng)));
+                tree.remove(rng.usize(..COUNT));
+                tree.insert(rng.usize(..COUNT), Item::point(anywhere(&mut rng)));
             }
         }
         warm = if round == 20 { tree.heap_size() } else { warm };
@@ -243,7 +245,7 @@ fn memory_and_query_work_stay_flat_over_a_million_changes() {
 
 #[test]
 fn each_spawn_sees_the_ones_before_it() {
-    let mut tree = Octree::new();
+    let mut tree = Octree::<usize>::new();
     for id in 0..200 {
         let mut spots = (0..).map(|x| Vec3::X * x as f32);
         let free = spots.find(|&at| tree.within(Sphere::new(at, 0.5)).next().is_none());

@@ -374,8 +374,8 @@ fn the_filter_runs_inside_the_search() {
 
 #[test]
 fn masks_are_anded_and_no_mask_sees_every_item() {
-    let tree: Octree<u32> = (0..8)
-        .map(|bits| (bits, Item::point([bits as f32, 0.0]).layers(bits)))
+    let tree: Octree<usize> = (0..8)
+        .map(|bits| (bits as usize, Item::point([bits as f32, 0.0]).layers(bits)))
         .collect();
     assert_eq!(tree.iter().count(), 8);
     assert_eq!(tree.layers(u32::MAX).iter().count(), 7);

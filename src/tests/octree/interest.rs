@@ -144,7 +144,8 @@ fn compound_bodies_layers_and_bad_radii() {
 
 #[test]
 fn all_leave_an_index_that_is_emptied_and_shrunk() {
-    let mut tree = Octree::from_iter((0..99).map(|id| (id, Item::point([id as f32, 0.0]))));
+    let mut tree =
+        Octree::<usize>::from_iter((0..99).map(|id| (id, Item::point([id as f32, 0.0]))));
     let mut interest = Interest::with_radii(2.0, 3.0);
     (0..5).for_each(|_| interest.update(&tree, [0.0, 0.0]));
     tree.retain(|_| false);
@@ -155,8 +156,8 @@ fn all_leave_an_index_that_is_emptied_and_shrunk() {
 
 #[test]
 fn a_limit_keeps_the_nearest_and_members_yield_only_by_the_gap() {
-    let line = |xs: &[(u8, f32)]| {
-        Octree::<u8>::from_iter(xs.iter().map(|&(id, x)| (id, Item::point([x, 0.0]))))
+    let line = |xs: &[(usize, f32)]| {
+        Octree::<usize>::from_iter(xs.iter().map(|&(id, x)| (id, Item::point([x, 0.0]))))
     };
     let mut interest = Interest::with_radii(10.0, 12.0);
     interest.set_limit(2);
@@ -189,13 +190,13 @@ fn a_limit_keeps_the_nearest_and_members_yield_only_by_the_gap() {
 
 #[test]
 fn contacts_match_a_model_under_movement_and_despawning() {
-    let (mut rng, mut tree) = (Rng::with_seed(0), Octree::<u32>::new());
+    let (mut rng, mut tree) = (Rng::with_seed(0), Octree::<usize>::new());
     let (mut contacts, mut model, mut events) = (Contacts::new(), BTreeSet::new(), 0);
     for _ in 0..60 {
         // Some ids get several boxes.
-        let boxes = (0..40).map(|_| (rng.u32(..200), scenes::in_cube(&mut rng, 8.0)));
+        let boxes = (0..40).map(|_| (rng.usize(..200), scenes::in_cube(&mut rng, 8.0)));
         tree.update_from(boxes.map(|(id, at)| (id, Item::aabb(at, at + 1.0))));
-        tree.remove(rng.u32(..200));
+        tree.remove(rng.usize(..200));
         contacts.update(tree.pairs(0.0));
 
         let all = tree.iter().flat_map(|a| tree.iter().map(move |b| (a, b)));

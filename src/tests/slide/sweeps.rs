@@ -145,7 +145,7 @@ fn a_filtered_ray_into_a_seam_meets_the_face() {
 #[test]
 fn a_sweep_into_a_pile_of_equal_boxes_looks_at_few() {
     let bounds = Aabb::new(Vec3::ZERO, Vec3::ONE);
-    let pile: Octree<u32> = (0..20_000)
+    let pile: Octree<usize> = (0..20_000)
         .map(|id| (id, Item::aabb(bounds.min, bounds.max)))
         .collect();
     for (from, half) in [
