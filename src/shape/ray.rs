@@ -68,7 +68,9 @@ impl Ray {
     ///
     /// A sweep ignores a box that it touches or starts slightly inside, unless it is moving further
     /// in, so a character can walk along a floor. Slightly is by up to 1/64 of the half extent,
-    /// plus rounding. From any deeper it hits at distance 0, whichever way it moves.
+    /// plus rounding. From any deeper it hits at distance 0, whichever way it moves. It also passes
+    /// a box farther on, such as the next tile, if it is as slightly past the plane of one face and
+    /// does not move further in.
     /// A graze is a touch too: up to 1/32,768 of the half extent, plus 4 to 8 steps of an `f32` at
     /// the ray's origin.
     ///

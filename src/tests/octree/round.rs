@@ -166,8 +166,13 @@ fn rounded_casts_stop_where_the_gap_closes() {
             1e-4 + f64::from(far.x) * 1e-6,
         );
         let tree = tree_of(None, &[Item::aabb(core.min, core.max).rounded(radius)]);
+        // As with the next tile of a floor, it may be slightly past a side that it never nears.
+        let reach = (half + own) * (63.0 / 64.0) + radius - error as f32;
+        let is_above = origin.cmpge(core.max + reach) & along.cmpge(Vec3::ZERO);
+        let is_below = origin.cmple(core.min - reach) & along.cmple(Vec3::ZERO);
         match tree.raycast(ray) {
             _ if (-0.07..0.0).contains(&gap(0.0)) => (),
+            None if (is_above | is_below).any() => (),
             None => assert!(least > -error && gap(0.0) > 0.0, "seed {seed}"),
             Some((_, distance)) if gap(0.0) < 0.0 => assert_eq!(distance, 0.0),
             Some((hit, distance)) => {

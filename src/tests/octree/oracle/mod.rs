@@ -343,10 +343,11 @@ impl<'a, F: Filter<u32, u32> + Copy + Send> Oracle<'a, F> {
         {
             if hits.get(&hit.id()).is_none_or(|&known| distance < known) {
                 let body = self.bodies.iter().find(|body| body.id == hit.id()).unwrap();
+                // The stored one is always tried, however far off its centre is.
+                let stored = ray.hit_rounded(body.bounds, body.radius);
+                let near = self.space.hit(ray, body, 3.0);
                 assert!(
-                    self.space
-                        .hit(ray, body, 3.0)
-                        .is_some_and(|least| least <= distance),
+                    stored == Some(distance) || near.is_some_and(|least| least <= distance),
                     "{ray:?}"
                 );
                 hits.insert(hit.id(), distance);
