@@ -86,8 +86,12 @@ impl Window {
         for &plane in planes {
             self.clip_to(plane.with_w(plane.w.max(plane.w / self.stretch)));
             if self.corners.is_empty() {
-                return false;
+                break;
             }
+        }
+        // Even with no planes: the outline of a tiny opening can round to nothing.
+        if self.corners.is_empty() {
+            return false;
         }
         let length = |(from, to): (DVec3, DVec3)| (to - from).abs().max_element();
         let perimeter: f64 = edges(&self.corners).map(length).sum();

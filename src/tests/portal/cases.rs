@@ -397,3 +397,22 @@ fn a_shadow_in_the_doorway_of_a_thick_wall_counts() {
         (vec![1], vec![(0, vec![0, 1], vec![0, 1])])
     );
 }
+
+/// Seen from the lamp, all the corners of the hole round to one point.
+#[test]
+fn a_lamp_shines_on_a_pinhole_in_a_wall() {
+    let mut level = Level::new();
+    let rooms = [
+        room([-8.0, -4.0], [0.0, 4.0]),
+        room([1e-30, -4.0], [8.0, 4.0]),
+    ];
+    let [a, b] = rooms.map(|room| level.add_sector([room]).unwrap());
+    let hole = doorway(0.0, 0.0).map(|corner| corner * 1e-30);
+    level.add_portal(a, b, hole).unwrap();
+    let (eye, index) = (at(-4.0, 1.0), points(&[at(-2.0, 1.0)]));
+    level.set_lights([Light::point(eye, 20.0)]);
+    let (scene, (mut visibility, mut lighting)) = (level.scene(&index), Default::default());
+    scene.look(eye, &frustum(eye, Vec3::X), &mut visibility);
+    scene.illuminate(&visibility, &mut lighting);
+    assert_eq!(lighting.lights().next().unwrap().lit(&index).len(), 1);
+}
