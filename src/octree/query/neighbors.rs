@@ -4,9 +4,9 @@ use super::lists::{Lists, Neighbors};
 use super::selection::And;
 use super::{Against, Filter, PairFilter, PerItem, Select, Selection, Unfiltered};
 use crate::debug::debug_by_name;
-use crate::octree::Hit;
 use crate::octree::walk::batch::{Sides, Subjects};
 use crate::octree::walk::cursor::Cursor;
+use crate::octree::{Hit, Octree};
 use crate::pool::share;
 
 impl<'a, K, T, F: Filter<K, T>> Selection<'a, K, T, F> {
@@ -172,7 +172,7 @@ where
         share(true, 0..parts, |_, part| {
             let mut lists = Lists::new(all.part(self.subjects.view(), part, parts), self.k);
             while self.advance(&mut lists) {
-                self.visit(&mut lists, &visit);
+                self.visit(self.others.tree, &mut lists, &visit);
             }
         });
     }
@@ -187,19 +187,24 @@ where
         (self.subjects).collect(0..self.subjects.parts(), |_, cursor, results| {
             let mut lists = Lists::new(cursor, self.k);
             while self.advance(&mut lists) {
-                results.push(lists.peek(), self.visit(&mut lists, &compute));
+                results.push(
+                    lists.peek(),
+                    self.visit(self.others.tree, &mut lists, &compute),
+                );
             }
         })
     }
 
     // In one function with the calls that search, the user's float sums would be kept in memory.
+    // As an argument, `others` is known to be safe to read early, so its reads leave the user's loop.
     #[inline(never)]
     fn visit<V>(
         &self,
+        others: &'b Octree<L, U>,
         lists: &mut Lists,
         compute: &impl Fn(Hit<'a, K, T>, Neighbors<'_, 'b, L, U>) -> V,
     ) -> V {
-        let (me, others) = lists.take(self.others.tree);
+        let (me, others) = lists.take(others);
         compute(self.subjects.hit(me), others)
     }
 

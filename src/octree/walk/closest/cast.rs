@@ -65,8 +65,13 @@ fn first_box(view: View<'_>, ray: &Ray) -> Option<(Meeting, bool)> {
     let best = first_boxes(view, ray, One::new(Distance::admitting(ray.max_distance)));
     let (slot, distance) = best.found()?;
     let (distance, image) = (distance.get(), Image::HOME);
-    let bounds = view.layout.columns.core(slot).corners();
-    let is_sure = ray.without_sweep().precedence(&bounds) == 0.0;
+    let columns = &view.layout.columns;
+    // Every point is hit on its corner, so among points none has.
+    let is_sure = !columns.has_boxes()
+        || ray
+            .without_sweep()
+            .precedence(&columns.core(slot).corners())
+            == 0.0;
     Some((
         Meeting {
             slot,

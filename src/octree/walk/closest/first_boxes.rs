@@ -7,7 +7,7 @@ use super::best::{Best, LeafDistances};
 use super::cast::start;
 use super::distance::{Distance, Distances};
 use super::targets::ray_distances;
-use super::{Probe, Size, search};
+use super::{Probe, search};
 use crate::octree::blocks::Items;
 use crate::octree::node::Node;
 use crate::octree::walk::View;
@@ -31,12 +31,6 @@ struct FirstBoxes<B> {
 }
 
 impl<S: Simd, B: Best> Probe<S> for FirstBoxes<B> {
-    const SIZE: Size = if B::SPANS_LEAVES {
-        Size::Large
-    } else {
-        Size::Small
-    };
-
     #[inline(always)]
     fn distances(&self, boxes: &Boxes<f32x16<S>>) -> Distances<S> {
         ray_distances(&self.ray.without_sweep(), boxes)
