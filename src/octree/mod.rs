@@ -79,9 +79,11 @@ pub struct Octree<K, T = ()> {
     next_wrap: Option<Wrap>,
     parts: Parts,
     scratch: Scratch<K, T>,
+    // These two are boxed. With a lock in the tree itself, the compiler could not move the reads of
+    // the columns' addresses out of a loop over hits.
     /// The memory of results that have been dropped.
-    results: Recycler,
-    kept_groups: KeptGroups,
+    results: Box<Recycler>,
+    kept_groups: Box<KeptGroups>,
 }
 
 impl<K, T> Octree<K, T> {
@@ -97,8 +99,8 @@ impl<K, T> Octree<K, T> {
             next_wrap: None,
             parts: Parts::default(),
             scratch: Scratch::default(),
-            results: Recycler::default(),
-            kept_groups: KeptGroups::default(),
+            results: Box::default(),
+            kept_groups: Box::default(),
         }
     }
 
@@ -157,8 +159,8 @@ impl<K, T> Octree<K, T> {
         self.skipped.shrink_to_fit();
         self.parts = self.parts.clone();
         self.scratch = Scratch::default();
-        self.results = Recycler::default();
-        self.kept_groups = KeptGroups::default();
+        *self.results = Recycler::default();
+        *self.kept_groups = KeptGroups::default();
     }
 
     /// Uses a lower vector level than the best, to test or time it. Results do not change.
