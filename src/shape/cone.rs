@@ -25,6 +25,7 @@ pub struct Cone {
     range: Sphere,
     axis: DVec3,
     cosine: f64,
+    sine: f64,
 }
 
 impl Cone {
@@ -39,15 +40,26 @@ impl Cone {
     ) -> Self {
         let (apex, axis) = (vec3(apex), vec3(direction).as_dvec3().normalize_or_zero());
         let is_valid = apex.is_finite() && axis != DVec3::ZERO && half_angle >= 0.0;
+        let cosine = cosine(f64::from(half_angle).min(std::f64::consts::PI)) - SLACK;
         Self {
             range: Sphere::new(apex, if is_valid { range } else { -1.0 }),
             axis,
-            cosine: cosine(f64::from(half_angle).min(std::f64::consts::PI)) - SLACK,
+            cosine,
+            sine: (1.0 - cosine * cosine).max(0.0).sqrt(),
         }
     }
 
     fn is_within_angle(&self, offset: DVec3) -> bool {
         offset.dot(self.axis) >= offset.length() * self.cosine
+    }
+
+    /// Whether even the ball around a box is well outside the angle. It spares most boxes the rest.
+    fn is_clear_of(&self, bounds: &Aabb) -> bool {
+        let [min, max] = bounds.offsets_from(self.range.center());
+        let (center, radius) = ((min + max) * 0.5, (max - min).length() * 0.5);
+        let (along, across) = (center.dot(self.axis), center.cross(self.axis).length());
+        let rounding = (along.abs() + across + radius) * 1e-5;
+        across * self.cosine - along * self.sine > radius + rounding
     }
 
     fn corners(&self, bounds: &Aabb) -> [DVec3; 8] {
@@ -87,6 +99,9 @@ impl Region for Cone {
         }
         if bounds.min == bounds.max {
             return self.is_within_angle(bounds.offsets_from(self.range.center())[0]);
+        }
+        if self.is_clear_of(bounds) {
+            return false;
         }
         let corners = self.corners(bounds);
         corners.iter().any(|&corner| self.is_within_angle(corner))

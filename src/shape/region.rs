@@ -32,7 +32,8 @@ pub trait Region {
         false
     }
 
-    /// A box that every match touches, which lets the key search start deep in the tree.
+    /// A box that every match touches, which lets the key search start deep in the tree, and spares
+    /// `intersects` all that lies outside.
     fn bounds(&self) -> Option<Aabb> {
         None
     }

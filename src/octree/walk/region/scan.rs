@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 use glam::Vec3;
 
 use super::runs::{Run, Runs};
-use super::shapes::Through;
+use super::shapes::{Custom, Through};
 use super::{Test, Walk};
 use crate::octree::blocks::Items;
 use crate::octree::node::LEAF;
@@ -203,7 +203,8 @@ impl Scan {
     }
 
     fn custom_batch(&mut self, view: View<'_>, region: &dyn Region) -> usize {
-        self.batch(view, region, || region.bounds())
+        let bounds = region.bounds().filter(Aabb::is_valid);
+        self.batch(view, Custom { region, bounds }, || bounds)
     }
 
     /// `bounds` gives a box that every match touches, if there is one.

@@ -102,18 +102,29 @@ impl Test for Ray {
     }
 }
 
-impl Test for &dyn Region {
+/// A region with no vector test. It is asked only about boxes that touch its `bounds`.
+#[derive(Clone, Copy)]
+pub(in crate::octree::walk) struct Custom<'a> {
+    pub region: &'a dyn Region,
+    pub bounds: Option<Aabb>,
+}
+
+impl Test for Custom<'_> {
     const ALWAYS_ENCLOSE: bool = true;
     const SEES_BOUNDS: bool = true;
 
     #[inline(always)]
     fn touches<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
-        each_lane(boxes, live, |bounds| self.intersects(bounds))
+        let near = match self.bounds {
+            Some(bounds) => bounds.touches(boxes, live),
+            None => live,
+        };
+        each_lane(boxes, near, |bounds| self.region.intersects(bounds))
     }
 
     #[inline(always)]
     fn encloses<S: Simd>(&self, boxes: &Boxes<f32x16<S>>, live: mask32x16<S>) -> mask32x16<S> {
-        each_lane(boxes, live, |bounds| self.contains(bounds))
+        each_lane(boxes, live, |bounds| self.region.contains(bounds))
     }
 }
 
@@ -123,6 +134,9 @@ fn each_lane<S: Simd>(
     live: mask32x16<S>,
     test: impl Fn(&Aabb) -> bool,
 ) -> mask32x16<S> {
+    if !live.any_true() {
+        return live;
+    }
     // All are written before any is read, since a read straight after its writes would stall.
     let mut each = [Aabb::EMPTY; FANOUT];
     for (lane, bounds) in each.iter_mut().enumerate() {
