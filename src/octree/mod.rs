@@ -142,7 +142,8 @@ impl<K, T> Octree<K, T> {
     /// The bytes of heap in use, with the buffers kept for the next rebuild and the next pass.
     pub fn heap_size(&self) -> usize {
         let columns = bytes(&self.ids) + bytes(&self.data) + bytes(&self.skipped);
-        let passes = self.results.heap_size() + self.kept_groups.heap_size();
+        let boxes = size_of::<Recycler>() + size_of::<KeptGroups>();
+        let passes = boxes + self.results.heap_size() + self.kept_groups.heap_size();
         self.layout.heap_size()
             + columns
             + self.parts.heap_size()
