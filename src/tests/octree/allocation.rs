@@ -85,14 +85,12 @@ fn scratch_follows_the_items_and_not_the_threads() {
 
 #[test]
 fn heap_size_is_what_the_allocator_sees() {
-    let (bodies, mut tree) = (
-        scenes::random(&mut Rng::with_seed(0), 5000),
-        scenes::Tree::new(),
-    );
+    let (bodies, mut tree) = (scenes::random(&mut Rng::with_seed(0), 5000), None);
     let seen = allocation_counter::measure(|| {
-        tree.rebuild_from(bodies.iter().map(|body| (body.id, body.item())))
+        let items = bodies.iter().map(|body| (body.id, body.item()));
+        tree.insert(scenes::Tree::new()).rebuild_from(items)
     });
-    assert_eq!(seen.bytes_current as usize, tree.heap_size());
+    assert_eq!(seen.bytes_current as usize, tree.unwrap().heap_size());
 }
 
 /// Set `FRAMES` and `ENTITIES` for a longer run.
